@@ -1,0 +1,104 @@
+"""Reads the command line, runs a command, and turns any failure into one line."""
+
+import argparse
+import re
+import signal
+import sys
+from pathlib import Path
+from typing import NoReturn
+
+from . import display, echo_command, run_command
+from .failure import Failure, ReportedFailure
+
+MAX_SECONDS = 3600
+SECONDS_PER_UNIT = {"ms": 0.001, "s": 1, "m": 60, None: 1}
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"bench: {message} (see --help)\n")
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or int(text) == 0:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a positive whole number")
+    return int(text)
+
+
+def _seconds(text: str) -> float:
+    match = re.fullmatch(r"(\d+(?:\.\d+)?)(ms|s|m)?", text)
+    seconds = float(match[1]) * SECONDS_PER_UNIT[match[2]] if match else 0
+    if not 0.001 <= seconds <= MAX_SECONDS:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a time from 1ms to 60m, such as 5s")
+    return seconds
+
+
+def _add_count(parser: argparse.ArgumentParser, flag: str, default: int, meaning: str) -> None:
+    parser.add_argument(
+        flag, type=_count, default=default, metavar="N", help=f"{meaning} (default {default})"
+    )
+
+
+def _add_time(parser: argparse.ArgumentParser, flag: str, default: str, meaning: str) -> None:
+    parser.add_argument(
+        flag, type=_seconds, default=default, metavar="TIME", help=f"{meaning} (default {default})"
+    )
+
+
+def _parse_arguments() -> argparse.Namespace:
+    parser = Parser(prog="python3 -m bench.c10k", description="The C10k benchmarks, on loopback.")
+    parser.add_argument("--bin", type=Path, required=True, metavar="DIR", help="the built programs")
+    commands = parser.add_subparsers(dest="command", required=True)
+
+    run = commands.add_parser("run", help="drive the echo server with many connections")
+    _add_count(run, "--connections", 10_000, "connections to open")
+    _add_time(run, "--duration", "5s", "how long to drive them")
+
+    echo = commands.add_parser("echo", help="race the echo server against a bare io_uring loop")
+    _add_count(echo, "--connections", 10_000, "connections in the larger race, and at rest")
+    _add_count(echo, "--pairs", 50, "pairs of bursts in each race")
+    _add_time(echo, "--user-time", "20s", "how long to sample each server's user-space time")
+    _add_time(echo, "--idle-time", "3s", "how long to watch the idle server")
+    echo.add_argument("--against", type=Path, metavar="DIR", help="race the pinshard-echo in DIR")
+    return parser.parse_args()
+
+
+def _run_command(arguments: argparse.Namespace) -> None:
+    if arguments.command == "run":
+        run_command.run(arguments.bin, arguments.connections, arguments.duration)
+        return
+    options = echo_command.Options(
+        programs=arguments.bin,
+        against=arguments.against,
+        connections=arguments.connections,
+        pairs=arguments.pairs,
+        user_seconds=arguments.user_time,
+        idle_seconds=arguments.idle_time,
+    )
+    echo_command.echo(options)
+
+
+def _complain(message: str) -> None:
+    display.progress("")
+    print(f"bench: {message}", file=sys.stderr)
+
+
+def main() -> int:
+    arguments = _parse_arguments()
+    # Unwinding, as for Ctrl-C, ends and reaps the children.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        _run_command(arguments)
+    except ReportedFailure:
+        return 1
+    except (Failure, OSError) as failure:
+        _complain(str(failure))
+        return 1
+    except KeyboardInterrupt:
+        _complain("interrupted")
+        return 128 + signal.SIGINT
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

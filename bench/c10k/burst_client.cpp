@@ -1,0 +1,190 @@
+// A closed-loop echo client that holds its connections open and runs a timed burst on demand.
+//
+// It echoes one message on every connection and prints `ready`. Then each line of standard input,
+// a number of milliseconds, runs one burst and prints `REQUESTS ELAPSED_NANOSECONDS`.
+
+#include <algorithm>
+#include <chrono>
+#include <cstring>
+#include <iostream>
+#include <random>
+#include <vector>
+
+#include "../peers/bare_uring.hpp"
+
+namespace {
+
+using bare::operation;
+using std::chrono::steady_clock;
+
+constexpr unsigned max_connections = 25'000;  // One source address has about 28,000 ports.
+constexpr unsigned max_message_bytes = 16U << 20U;
+constexpr unsigned max_burst_ms = 60'000;
+constexpr unsigned stall_limit_seconds = 10;
+constexpr unsigned buffer_count = 256;
+
+// A message is a window on one run of random bytes. The window differs between connections and
+// moves with each request, so that a stale or misdirected echo does not pass.
+constexpr unsigned window_positions = 4093;
+
+struct options {
+  std::uint16_t port = 0;
+  unsigned connections = 100;
+  unsigned message_bytes = 64;
+};
+
+int connect_to_loopback(std::uint16_t port) {
+  const int fd = bare::open_no_delay_socket();
+  // Closing with a reset leaves no TIME_WAIT entries to use up the next run's ports.
+  const linger reset{.l_onoff = 1, .l_linger = 0};
+  bare::check_errno(setsockopt(fd, SOL_SOCKET, SO_LINGER, &reset, sizeof reset), "SO_LINGER");
+  const timeval limit{.tv_sec = stall_limit_seconds, .tv_usec = 0};
+  bare::check_errno(setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit), "SO_SNDTIMEO");
+  const sockaddr_in address = bare::loopback_address(port);
+  bare::check_errno(connect(fd, reinterpret_cast<const sockaddr*>(&address), sizeof address),
+                    "cannot connect");
+  return fd;
+}
+
+class client {
+ public:
+  explicit client(const options& settings)
+      : message_bytes_(settings.message_bytes),
+        pattern_(settings.message_bytes + window_positions),
+        connections_(settings.connections) {
+    std::ranges::generate(pattern_, [random = std::minstd_rand{std::random_device{}()}]() mutable {
+      return static_cast<char>(random() >> 8U);
+    });
+    std::vector<int> sockets(settings.connections);
+    for (int& fd : sockets) fd = connect_to_loopback(settings.port);
+    bare::check_result(io_uring_register_files(ring_.get(), sockets.data(), settings.connections),
+                       "cannot register the sockets");
+    for (unsigned socket = 0; socket < settings.connections; ++socket) {
+      connections_[socket].window = socket % window_positions;
+      bare::arm_receive(ring_, socket);
+    }
+  }
+
+  /// Keeps one request in flight on each connection for `length`, waits for the last echoes, and
+  /// returns how many requests there were.
+  std::uint64_t burst(std::chrono::milliseconds length) {
+    const auto deadline = steady_clock::now() + length;
+    requests_ = 0;
+    for (unsigned socket = 0; socket < connections_.size(); ++socket) send_request(socket);
+    while (in_flight_ > 0) {
+      submit_and_wait();
+      sending_ = steady_clock::now() < deadline;
+      ring_.for_each_completion([this](const io_uring_cqe& cqe) { on_completion(cqe); });
+    }
+    return requests_;
+  }
+
+ private:
+  struct connection {
+    unsigned window = 0;
+    unsigned awaited_bytes = 0;
+  };
+
+  void submit_and_wait() {
+    __kernel_timespec limit{.tv_sec = stall_limit_seconds, .tv_nsec = 0};
+    io_uring_cqe* first = nullptr;
+    const int result = io_uring_submit_and_wait_timeout(ring_.get(), &first, 1, &limit, nullptr);
+    if (result == -ETIME) throw std::runtime_error("the server has stopped answering");
+    if (result != -EINTR) bare::check_result(result, "io_uring_enter");
+  }
+
+  // The pattern never changes and the echo proves that the send ended, so only a failed send needs
+  // a completion. MSG_WAITALL has the kernel finish short ones.
+  void send_request(unsigned socket) {
+    connection& peer = connections_[socket];
+    peer.window = (peer.window + 1) % window_positions;
+    peer.awaited_bytes = message_bytes_;
+    io_uring_sqe* sqe = ring_.next_entry({.kind = operation::send, .socket = socket});
+    io_uring_prep_send(sqe, static_cast<int>(socket), &pattern_[peer.window], message_bytes_,
+                       MSG_WAITALL | MSG_NOSIGNAL);
+    sqe->flags = IOSQE_FIXED_FILE | IOSQE_CQE_SKIP_SUCCESS;
+    ++in_flight_;
+    ++requests_;
+  }
+
+  void on_completion(const io_uring_cqe& cqe) {
+    const auto [kind, socket] = bare::tag::of(cqe);
+    if (kind == operation::send) {
+      bare::check_result(cqe.res, "send");
+      throw std::runtime_error("a connection failed in the middle of a send");
+    }
+    if (cqe.res == 0) throw std::runtime_error("the server closed a connection");
+    if (cqe.res != -ENOBUFS) {
+      const auto bytes = static_cast<unsigned>(bare::check_result(cqe.res, "receive"));
+      const std::uint16_t id = bare::buffer_ring::id_of(cqe);
+      on_echo(socket, {buffers_.data(id), bytes});
+      buffers_.give_back(id);
+    }
+    if (!bare::has_more(cqe)) bare::arm_receive(ring_, socket);
+  }
+
+  void on_echo(unsigned socket, std::span<const char> echo) {
+    connection& peer = connections_[socket];
+    if (echo.size() > peer.awaited_bytes) throw std::runtime_error("the server echoed too much");
+    const char* expected = &pattern_[peer.window + message_bytes_ - peer.awaited_bytes];
+    if (std::memcmp(echo.data(), expected, echo.size()) != 0) {
+      throw std::runtime_error("the server echoed a wrong byte");
+    }
+    peer.awaited_bytes -= static_cast<unsigned>(echo.size());
+    if (peer.awaited_bytes > 0) return;
+    --in_flight_;
+    if (sending_) send_request(socket);
+  }
+
+  unsigned message_bytes_;
+  std::vector<char> pattern_;
+  std::vector<connection> connections_;
+  bare::ring ring_;
+  bare::buffer_ring buffers_{ring_, buffer_count};
+  std::uint64_t requests_ = 0;
+  unsigned in_flight_ = 0;
+  bool sending_ = false;
+};
+
+/// Reads the options, and pins this thread if they ask for it.
+options apply_arguments(std::span<char*> arguments) {
+  constexpr const char* usage = "usage: --port N [--connections N] [--size BYTES] [--cpu N]";
+  options settings;
+  for (; arguments.size() >= 2; arguments = arguments.subspan(2)) {
+    const std::string_view flag = arguments[0];
+    const std::string_view value = arguments[1];
+    if (flag == "--port") {
+      settings.port = static_cast<std::uint16_t>(bare::parse_number(flag, value, 1, UINT16_MAX));
+    } else if (flag == "--connections") {
+      settings.connections = bare::parse_number(flag, value, 1, max_connections);
+    } else if (flag == "--size") {
+      settings.message_bytes = bare::parse_number(flag, value, 1, max_message_bytes);
+    } else if (flag == "--cpu") {
+      bare::pin_to_cpu(bare::parse_number(flag, value, 0, CPU_SETSIZE - 1));
+    } else {
+      throw std::invalid_argument(usage);
+    }
+  }
+  if (!arguments.empty() || settings.port == 0) throw std::invalid_argument(usage);
+  return settings;
+}
+
+void serve_bursts(std::span<char*> arguments) {
+  bare::raise_open_file_limit();
+  client load(apply_arguments(arguments));
+  load.burst(std::chrono::milliseconds{0});
+  std::cout << "ready\n" << std::flush;
+  for (std::string line; std::getline(std::cin, line);) {
+    const unsigned length_ms = bare::parse_number("a burst's milliseconds", line, 0, max_burst_ms);
+    const auto start = steady_clock::now();
+    const std::uint64_t requests = load.burst(std::chrono::milliseconds{length_ms});
+    const std::chrono::nanoseconds elapsed = steady_clock::now() - start;
+    std::cout << requests << ' ' << elapsed.count() << '\n' << std::flush;
+  }
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  return bare::run_main(serve_bursts, argc, argv);
+}

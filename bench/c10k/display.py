@@ -1,0 +1,37 @@
+"""Prints results to standard output, and a progress line to a terminal."""
+
+import sys
+
+KIB = 1024
+MIB = 1024 * KIB
+
+
+def progress(text: str) -> None:
+    """Replaces the progress line. An empty text clears it."""
+    if sys.stderr.isatty():
+        print(f"\r\033[K{text}", end="", file=sys.stderr, flush=True)
+
+
+def line(text: str = "") -> None:
+    progress("")
+    print(text, flush=True)
+
+
+def heading(text: str) -> None:
+    line(f"\n{text}")
+
+
+def row(label: str, value: str, remark: str = "") -> None:
+    line(f"  {label:<20} {value:<30} {remark}".rstrip())
+
+
+def duration(nanoseconds: float) -> str:
+    for unit, scale in (("s", 1e9), ("ms", 1e6), ("µs", 1e3)):
+        if nanoseconds >= scale:
+            value = nanoseconds / scale
+            return f"{value:.{2 if value < 10 else 1 if value < 100 else 0}f} {unit}"
+    return f"{nanoseconds:.0f} ns"
+
+
+def size(count: float) -> str:
+    return f"{count / MIB:.1f} MiB" if count >= MIB else f"{count:,.0f} bytes"

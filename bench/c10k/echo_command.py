@@ -1,0 +1,126 @@
+"""The `echo` command: measures pinshard-echo against a rival and against its targets."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from . import costs, display, machine, race
+from .processes import bare_uring_echo, pinshard_echo
+from .race import Contender, Load
+from .stats import Estimate
+
+FEW_CONNECTIONS = 100
+IDLE_SHARDS = 2
+
+TARGET_RATIO = 0.95
+TARGET_USER_NS = 250
+TARGET_CONNECTION_BYTES = display.KIB
+TARGET_RESIDENT_BYTES = 64 * display.MIB
+
+
+@dataclass(frozen=True)
+class Options:
+    programs: Path
+    against: Path | None
+    connections: int
+    pairs: int
+    user_seconds: float
+    idle_seconds: float
+
+
+def _verdict(target: str, met: bool, certain: bool = True) -> str:
+    return f"target {target}: {'met' if met else 'missed'}{'' if certain else ', within the error'}"
+
+
+def _with_interval(estimate: Estimate, digits: int, unit: str = "") -> str:
+    value = f"{estimate.value:,.{digits}f}{unit}"
+    if math.isinf(estimate.high):
+        return f"{value} (too few pairs to bound)"
+    return f"{value} ({estimate.low:,.{digits}f} to {estimate.high:,.{digits}f})"
+
+
+def _judge_ratio(ratio: Estimate, against_bare_loop: bool) -> str:
+    if against_bare_loop:
+        certain = not ratio.spans(TARGET_RATIO)
+        return _verdict(f"at least {TARGET_RATIO}", ratio.value >= TARGET_RATIO, certain)
+    if ratio.spans(1):
+        return "inconclusive"
+    return "faster" if ratio.value > 1 else "slower"
+
+
+def _contenders(options: Options, cpu: int, *flags: str) -> list[Contender]:
+    """Ours, then its rival. The flags go to each build of pinshard-echo."""
+    ours = Contender("pinshard-echo", pinshard_echo(options.programs, 1, [cpu], *flags))
+    if options.against is None:
+        return [ours, Contender("bare io_uring loop", bare_uring_echo(options.programs, cpu))]
+    return [ours, Contender("the other build", pinshard_echo(options.against, 1, [cpu], *flags))]
+
+
+def _report_race(options: Options, contenders: Sequence[Contender], load: Load) -> None:
+    display.heading(f"Echo of {load.message_bytes} bytes, {load.connections:,} connections")
+    results = race.race(contenders, load, options.pairs)
+    summaries = [race.summarise(bursts) for bursts in results]
+    for contender, summary in zip(contenders, summaries):
+        display.row(
+            contender.name,
+            f"{summary.rate:,.0f} requests a second",
+            f"CPU per request: server {display.duration(summary.server_ns_per_request)}, "
+            f"client {display.duration(summary.client_ns_per_request)}",
+        )
+    ratio = race.rate_ratio(results[0], results[1])
+    verdict = _judge_ratio(ratio, against_bare_loop=options.against is None)
+    display.row("ratio of rates", _with_interval(ratio, 3), verdict)
+    cpu_ratio = race.server_cpu_ratio(results[0], results[1])
+    display.row("ratio of server CPU", _with_interval(cpu_ratio, 3), "lower is better")
+    limited = [each.name for each, summary in zip(contenders, summaries) if summary.client_is_limit]
+    if limited:
+        names = " and ".join(limited)
+        display.row("client is a limit", f"its CPU is saturated with {names}")
+
+
+def _report_user_time(options: Options, contenders: Sequence[Contender], load: Load) -> None:
+    display.heading(f"User-space time per request, {load.connections:,} connections, --spin 0")
+    for contender in contenders:
+        time_ns = costs.user_ns_per_request(contender, load, options.user_seconds)
+        met, certain = time_ns.value <= TARGET_USER_NS, not time_ns.spans(TARGET_USER_NS)
+        verdict = _verdict(f"at most {TARGET_USER_NS} ns", met, certain)
+        remark = verdict if contender is contenders[0] else ""
+        display.row(contender.name, _with_interval(time_ns, 0, " ns"), remark)
+
+
+def _report_idle(options: Options, cpus: Sequence[int], load: Load) -> None:
+    display.heading(f"At rest, {load.connections:,} connections on {IDLE_SHARDS} shards")
+    command = pinshard_echo(options.programs, IDLE_SHARDS, cpus)
+    cost = costs.idle_cost(command, load, options.idle_seconds)
+    each_bytes = (cost.resident_bytes - cost.empty_bytes) / load.connections
+    for label, used, target in (
+        ("memory a connection", each_bytes, TARGET_CONNECTION_BYTES),
+        ("memory in all", cost.resident_bytes, TARGET_RESIDENT_BYTES),
+    ):
+        verdict = _verdict(f"at most {display.size(target)}", used <= target)
+        display.row(label, display.size(used), verdict)
+    period = f"in {options.idle_seconds:g} s"
+    cpu_time = display.duration(cost.cpu_ns)
+    display.row("CPU time", f"{cpu_time} {period}", _verdict("none", cost.cpu_ns == 0))
+    display.row("wake-ups", f"{cost.wake_ups:,} {period}", _verdict("none", cost.wake_ups == 0))
+
+
+def echo(options: Options) -> None:
+    machine.require_open_files(options.connections)
+    cores = machine.allowed_cores()
+    placement = machine.split_cores(cores).one_each()
+    server_cpu, client_cpu = placement.server[0], placement.client[0]
+    few = Load(options.programs, client_cpu, min(FEW_CONNECTIONS, options.connections))
+    many = Load(options.programs, client_cpu, options.connections)
+    contenders = _contenders(options, server_cpu)
+
+    display.line(f"One shard on loopback: {placement}.")
+    display.line(
+        f"Medians of {options.pairs} alternating pairs of {race.BURST_MS} ms bursts; "
+        "95% intervals in brackets."
+    )
+    for load in [few] if few == many else [few, many]:
+        _report_race(options, contenders, load)
+    _report_user_time(options, _contenders(options, server_cpu, "--spin", "0"), few)
+    _report_idle(options, [core[0] for core in cores[:IDLE_SHARDS]], many)

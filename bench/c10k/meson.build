@@ -1,0 +1,2 @@
+# The client that drives the servers in a race.
+executable('burst-client', 'burst_client.cpp', dependencies: liburing_dep, install: false)
