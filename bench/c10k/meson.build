@@ -1,2 +1,2 @@
 # The client that drives the servers in a race.
-executable('burst-client', 'burst_client.cpp', dependencies: liburing_dep, install: false)
+executable('burst-client', 'burst_client.cpp', dependencies: liburing_dep, build_by_default: false)

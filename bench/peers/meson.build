@@ -1,2 +1,2 @@
 # The servers that pinshard is raced against.
-executable('bare-uring-echo', 'bare_uring_echo.cpp', dependencies: liburing_dep, install: false)
+executable('bare-uring-echo', 'bare_uring_echo.cpp', dependencies: liburing_dep, build_by_default: false)

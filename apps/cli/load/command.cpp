@@ -1,0 +1,87 @@
+// Runs the load, prints the report and picks the exit code.
+#include "command.hpp"
+
+#include "progress_line.hpp"
+#include "report.hpp"
+#include "run.hpp"
+
+#include <pinshard/net/app.hpp>
+#include <pinshard/net/limits.hpp>
+
+#include <fmt/format.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <fstream>
+#include <thread>
+
+namespace load {
+namespace {
+
+using namespace pinshard;
+
+constexpr const char* command_name = "pinshard load";
+
+int complain(const std::string& what) {
+  std::fputs(fmt::format("{}: {}\n", command_name, what).c_str(), stderr);
+  return 1;
+}
+
+error unwritable(const std::string& path) {
+  const error cause = error::from_errno(errno);
+  return cause.during(fmt::format("cannot write the report to {:?}", path));
+}
+
+std::string explain(const outcome& found) {
+  const std::string cause = found.first_error.message();
+  if (found.first_error == std::errc::connection_refused) {
+    return cause + ": check that the server is running, and its address";
+  }
+  if (found.errors == 1) return "a connection failed: " + cause;
+  return fmt::format("{} connections failed; the first: {}", with_commas(found.errors), cause);
+}
+
+int publish(const plan& wanted, const outcome& found) {
+  if (wanted.json || found.elapsed > 0ns) {
+    const std::string report = wanted.json ? as_json(wanted, found) : as_text(wanted, found);
+    if (std::fputs(report.c_str(), stdout) < 0 || std::fflush(stdout) != 0) {
+      return complain(unwritable("standard output").message());
+    }
+  }
+  if (!wanted.html_file.empty()) {
+    std::ofstream page(wanted.html_file);
+    page << as_html(wanted, found) << std::flush;
+    if (!page) return complain(unwritable(wanted.html_file).message());
+  }
+  return found.errors == 0 ? 0 : complain(explain(found));
+}
+
+}  // namespace
+
+int run_command(int argc, const char* const* argv) {
+  plan wanted;
+  const app_options options{
+      .name = command_name,
+      .description = "Drives connections through an echo server, and checks every byte.",
+      .server = false,
+      .flags = flags_for(wanted)};
+
+  progress live;
+  outcome found;
+  std::jthread progress_line;
+  bool ran = false;
+  const int code = run_app(argc, argv, options, [&](app& /*running*/) -> task<> {
+    co_await check_connection_capacity(wanted.connections).or_fail();
+    // Found out now, a bad path does not cost the user a whole run.
+    if (!wanted.html_file.empty() && !std::ofstream(wanted.html_file, std::ios::app)) {
+      co_await fail(unwritable(wanted.html_file));
+    }
+    progress_line = std::jthread(show_progress, std::cref(wanted), std::cref(live));
+    ran = true;
+    co_await run(wanted, live, found).or_fail();
+  });
+  progress_line = {};
+  return code == 0 && ran ? publish(wanted, found) : code;
+}
+
+}  // namespace load

@@ -1,0 +1,89 @@
+// The load tool's flags.
+#include "plan.hpp"
+
+#include <fmt/format.h>
+
+#include <ranges>
+
+namespace load {
+namespace {
+
+using namespace pinshard;
+
+constexpr std::uint64_t largest_request = std::uint64_t{64} << 20U;
+constexpr std::size_t most_connections = 100'000'000;
+constexpr duration longest_run = 24h * 7;
+
+result<address> parse_target(std::string_view text) {
+  constexpr std::string_view scheme = "tcp://";
+  const error malformed(errc::invalid_argument,
+                        fmt::format("{:?} is not a target: write tcp://HOST:PORT", text));
+  if (!text.starts_with(scheme)) return malformed;
+  text.remove_prefix(scheme.size());
+  if (text.ends_with('/')) text.remove_suffix(1);
+  auto target = address::resolve_blocking(text);
+  if (target && (target->kind() == address::family::any || target->port() == 0)) return malformed;
+  return target;
+}
+
+result<std::size_t> parse_request_size(std::string_view text) {
+  auto size = parse_size(text);
+  if (!size || (*size >= 1 && *size <= largest_request)) return size;
+  return error(errc::invalid_argument, "a request must be from 1 byte to 64MiB");
+}
+
+result<duration> parse_span(std::string_view text) {
+  auto span = parse_duration(text);
+  if (!span || (*span >= 1ms && *span <= longest_run)) return span;
+  return error(errc::invalid_argument, "the time must be from 1ms to 168h");
+}
+
+result<std::vector<address>> parse_sources(std::string_view text) {
+  std::vector<address> sources;
+  for (const auto part : std::views::split(text, ',')) {
+    const std::string_view host(part.begin(), part.end());
+    const bool needs_brackets = host.contains(':') && !host.starts_with('[');
+    const auto source =
+        address::parse(needs_brackets ? fmt::format("[{}]:0", host) : fmt::format("{}:0", host));
+    if (!source || host.empty()) {
+      return error(errc::invalid_argument, fmt::format("{:?} is not an IP address", host));
+    }
+    sources.push_back(*source);
+  }
+  return sources;
+}
+
+}  // namespace
+
+flag_set flags_for(plan& wanted) {
+  flag_set flags;
+  flags.add("TARGET", "TARGET", wanted.target, "the echo server, as tcp://HOST:PORT", parse_target);
+  flags.add("--connections", wanted.connections, "how many to keep open", 1, most_connections);
+  flags.add(
+      "--duration", "TIME", wanted.duration,
+      fmt::format("how long to send requests (default: {})", format_duration(wanted.duration)),
+      parse_span);
+  flags.add("--size", "SIZE", wanted.size,
+            fmt::format("the bytes in a request (default: {})", wanted.size), parse_request_size);
+  flags.add("--rate", "N", wanted.rate,
+            "send this many requests a second in all, whether\n"
+            "or not they are answered (default: each connection\n"
+            "sends when it has its last reply)",
+            [](std::string_view text) { return parse_number(text, 0.001, 1e9); });
+  flags.add(
+      "--timeout", "TIME", wanted.timeout,
+      fmt::format("how long to wait for a connection, and for the\nlast replies (default: {})",
+                  format_duration(wanted.timeout)),
+      parse_span);
+  flags.add("--source", "LIST", wanted.sources,
+            "IP addresses to connect from, each good for about\n"
+            "28,000 connections (default: the kernel's choice,\n"
+            "and for loopback as many as it takes)",
+            parse_sources);
+  flags.add("--json", wanted.json, "print the report as one JSON object");
+  flags.add("--html", "FILE", wanted.html_file, "also write the report, with plots, to this file",
+            [](std::string_view path) { return result<std::string>(std::string(path)); });
+  return flags;
+}
+
+}  // namespace load

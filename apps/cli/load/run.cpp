@@ -1,0 +1,119 @@
+// The phases of a run, on one shard and over all of them.
+#include "run.hpp"
+
+#include "conversation.hpp"
+#include "dialer.hpp"
+
+#include <pinshard/sched/scope.hpp>
+#include <pinshard/sched/shards.hpp>
+
+#include <algorithm>
+#include <deque>
+#include <memory>
+
+namespace load {
+namespace {
+
+using namespace pinshard;
+
+// Over all shards. More handshakes at once would overflow a small backlog, and a lost SYN costs a
+// second.
+constexpr unsigned dials_at_once = 64;
+
+/// One shard's share of the connections.
+class shard_load {
+ public:
+  shard_load(const plan& wanted, const payload& bytes, progress& live)
+      : context_{.wanted = &wanted, .bytes = &bytes}, dialer_(wanted), live_(&live) {}
+
+  task<> connect() {
+    return with_group([this](group& dials) {
+      for (unsigned i = 0; i < std::max(dials_at_once / shard_count(), 1U); ++i) {
+        dials.spawn([this] { return keep_dialing(); });
+      }
+    });
+  }
+
+  task<> talk(time_point start) {
+    context_.start = start;
+    result<> talked = co_await with_group([this](group& all) -> task<> {
+      all.spawn([this] { return publish_progress(); });
+      co_await on_each(&conversation::run).or_fail();
+      // An open loop may have its last reply early, and its rate is still over the whole time.
+      if (context_.found.errors == 0) {
+        co_await sleep_until(context_.start + context_.wanted->duration).or_fail();
+      }
+      all.cancel();
+    });
+    context_.found.elapsed = now() - start;
+    co_await std::move(talked).or_fail();
+  }
+
+  task<> hang_up() { return on_each(&conversation::hang_up); }
+
+  [[nodiscard]] outcome take_outcome() { return std::move(context_.found); }
+
+ private:
+  task<> keep_dialing() {
+    while (next_number_ < context_.wanted->connections) {
+      const std::size_t number = std::exchange(next_number_, next_number_ + shard_count());
+      auto peer = co_await dialer_.open(number);
+      if (!peer) {
+        if (peer.error() != errc::cancelled) context_.found.fail(peer.error());
+        co_await fail(peer.error());
+      }
+      conversations_.emplace_back(context_, number, *std::move(peer));
+      ++context_.found.connections;
+      ++live_->connections;
+    }
+  }
+
+  task<> on_each(task<> (conversation::*step)()) {
+    return with_group([this, step](group& all) {
+      for (conversation& each : conversations_) all.spawn([&each, step] { return (each.*step)(); });
+    });
+  }
+
+  task<> publish_progress() {
+    for (std::uint64_t published = 0;;) {
+      co_await sleep(100ms).or_fail();
+      live_->requests += context_.found.requests - published;
+      published = context_.found.requests;
+    }
+  }
+
+  run_context context_;
+  dialer dialer_;
+  progress* live_;
+  std::size_t next_number_ = this_shard();
+  std::deque<conversation> conversations_;
+};
+
+}  // namespace
+
+task<> run(const plan& wanted, progress& live, outcome& found) {
+  const payload bytes(wanted.size);
+  std::vector<std::unique_ptr<shard_load>> loads(shard_count());
+  const auto mine = [&]() -> auto& { return loads[this_shard()]; };
+
+  result<> ran = co_await [&]() -> task<> {
+    co_await on_every_shard([&] {
+      mine() = std::make_unique<shard_load>(wanted, bytes, live);
+      return mine()->connect();
+    }).or_fail();
+    live.sending = true;
+    co_await on_every_shard([&, start = now()] { return mine()->talk(start); }).or_fail();
+    co_await on_every_shard([&] { return mine()->hang_up(); }).or_fail();
+  }();
+
+  // Connections must be destroyed on their own shard, however the run ended.
+  for (unsigned shard = 0; shard < shard_count(); ++shard) {
+    found.merge(co_await shielded(call_on(shard, [&] {
+                  const std::unique_ptr<shard_load> finished = std::move(mine());
+                  return finished ? finished->take_outcome() : outcome();
+                })).or_fail());
+  }
+  if (found.errors == 0) co_await std::move(ran).or_fail();
+}
+
+}  // namespace load

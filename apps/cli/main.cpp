@@ -1,0 +1,40 @@
+// pinshard: picks the command to run.
+#include "load/command.hpp"
+
+#include <pinshard/net/app.hpp>
+
+#include <fmt/format.h>
+
+#include <string_view>
+
+namespace {
+
+constexpr std::string_view help = R"(Tools for servers that hold very many connections.
+Usage: pinshard COMMAND [OPTIONS]
+
+Commands:
+  load TARGET    drive connections through an echo server, and check every byte
+
+Each command takes --help.
+)";
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  const std::string_view command = argc > 1 ? argv[1] : "";
+  if (command == "load") return load::run_command(argc - 1, argv + 1);
+  if (command == "--help" || command == "-h" || command == "help") {
+    fmt::print("{}", help);
+    return 0;
+  }
+  if (command == "--version") {
+    fmt::print("pinshard {}\n", pinshard::version());
+    return 0;
+  }
+  if (command.empty()) {
+    fmt::print(stderr, "pinshard: a command is missing: see pinshard --help\n");
+  } else {
+    fmt::print(stderr, "pinshard: unknown command {:?}: see pinshard --help\n", command);
+  }
+  return 2;
+}

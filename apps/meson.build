@@ -1,0 +1,22 @@
+executable('pinshard-echo', 'echo/main.cpp', dependencies: [malloc_dep, pinshard_dep], install: true)
+
+histogram_sources = files('cli/load/histogram.cpp')
+
+executable(
+  'pinshard',
+  histogram_sources,
+  files(
+    'cli/load/command.cpp',
+    'cli/load/conversation.cpp',
+    'cli/load/dialer.cpp',
+    'cli/load/html_report.cpp',
+    'cli/load/outcome.cpp',
+    'cli/load/plan.cpp',
+    'cli/load/progress_line.cpp',
+    'cli/load/report.cpp',
+    'cli/load/run.cpp',
+    'cli/main.cpp',
+  ),
+  dependencies: [malloc_dep, pinshard_dep, dependency('nlohmann_json', include_type: 'system')],
+  install: true,
+)

@@ -1,0 +1,5 @@
+subdir('peers')
+subdir('c10k')
+if get_option('benchmarks')
+  subdir('micro')
+endif

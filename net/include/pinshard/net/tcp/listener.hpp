@@ -1,0 +1,45 @@
+// A listening socket, for programs that accept connections themselves or need to learn their port.
+#pragma once
+
+#include <pinshard/net/tcp/connection.hpp>
+
+#include <memory>
+
+namespace pinshard {
+namespace detail {
+class acceptor;
+}
+
+namespace tcp {
+
+/// Belongs to the shard that made it, and must be destroyed there. That frees the port at once.
+class listener {
+ public:
+  /// For transports.
+  explicit listener(std::shared_ptr<detail::acceptor> owned) noexcept;
+  listener(listener&& other) noexcept;
+  listener& operator=(listener&& other) noexcept;
+  ~listener();
+
+  /// With the port that was really chosen.
+  [[nodiscard]] address local_address() const noexcept;
+
+  /// The next connection, at home on this shard. While the process is out of descriptors it waits.
+  /// If it is cancelled, the connection goes to the next call.
+  task<connection> accept();
+
+  /// Stops listening. A pending accept() fails with errc::closed.
+  void close() noexcept;
+
+  /// For the library.
+  [[nodiscard]] const std::shared_ptr<detail::acceptor>& acceptor() const noexcept;
+
+ private:
+  std::shared_ptr<detail::acceptor> acceptor_;
+};
+
+/// The port is never shared: if any other socket listens on it, this fails and names the port.
+result<listener> listen(const address& local, const options& settings = {});
+
+}  // namespace tcp
+}  // namespace pinshard

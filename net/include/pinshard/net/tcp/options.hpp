@@ -1,0 +1,46 @@
+// The settings of TCP connections, listeners and servers.
+#pragma once
+
+#include <pinshard/net/address.hpp>
+#include <pinshard/reactor/clock.hpp>
+
+#include <cstddef>
+#include <optional>
+
+namespace pinshard::tcp {
+
+/// A listener or a server passes these on to each connection that it accepts.
+struct options {
+  /// Sends at once, without waiting for earlier data to be acknowledged.
+  bool no_delay = true;
+  /// Probes a peer that has been silent for this long: one second to nine hours.
+  std::optional<duration> keepalive{};
+  /// The kernel's own buffers, in bytes. By default it sizes them as it sees fit.
+  std::optional<std::size_t> kernel_receive_buffer{};
+  std::optional<std::size_t> kernel_send_buffer{};
+
+  /// Receiving pauses while this many bytes wait to be read: 1 to 1 GiB.
+  std::size_t input_limit = std::size_t{256} * 1024;
+  /// A write waits while this many bytes wait to be sent: 1 to 1 GiB.
+  std::size_t output_limit = std::size_t{256} * 1024;
+  /// How long a connection waits on a peer that neither sends nor takes a byte, or `forever`. By
+  /// default --idle-timeout (5 minutes) if it was accepted, and forever if it was made by
+  /// connect().
+  std::optional<duration> idle_timeout{};
+
+  /// For connect(): the address to come from. Port 0 picks one.
+  std::optional<address> source{};
+
+  /// For listeners: how many connections the kernel holds until they are accepted. It allows no
+  /// more than net.core.somaxconn.
+  unsigned backlog = 4096;
+
+  /// For servers: accepting pauses at this many connections, over all shards. By default
+  /// --max-connections, or else connection_capacity().
+  std::optional<std::size_t> max_connections{};
+  /// For servers: how long handlers get to finish once the server is cancelled. By default
+  /// --drain-timeout (30 seconds).
+  std::optional<duration> drain_timeout{};
+};
+
+}  // namespace pinshard::tcp

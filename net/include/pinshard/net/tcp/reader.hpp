@@ -1,0 +1,41 @@
+// Cuts a connection's bytes into messages.
+#pragma once
+
+#include <pinshard/net/tcp/connection.hpp>
+
+#include <cstddef>
+#include <string>
+
+namespace pinshard::tcp {
+
+/// For one task at a time, on the connection's shard. It reads ahead, so once it is in use all
+/// reading should go through it. It holds no memory while it has no bytes.
+///
+/// Each call gives an empty buffer if the stream ends before the message begins, and fails with
+/// errc::unexpected_end if it ends within it. A call that fails or is cancelled takes nothing.
+class reader {
+ public:
+  static constexpr std::size_t default_limit = std::size_t{16} << 20U;
+
+  /// A message longer than `limit`, which is at most 512 MiB, fails with errc::limit_exceeded.
+  explicit reader(connection& source, std::size_t limit = default_limit) noexcept;
+
+  task<buffer> read_exactly(std::size_t size);
+  /// The message includes its delimiter, which must not be empty.
+  task<buffer> read_until(std::string delimiter);
+  /// Whatever was read ahead, or else the connection's next bytes.
+  task<buffer> read();
+
+  /// How many bytes were read ahead.
+  [[nodiscard]] std::size_t buffered() const noexcept { return ahead_.size(); }
+
+ private:
+  task<bool> read_ahead();
+  buffer take(std::size_t size);
+
+  connection* source_;
+  std::size_t limit_;
+  buffer ahead_;
+};
+
+}  // namespace pinshard::tcp

@@ -1,0 +1,45 @@
+cpp.has_header('CLI/App.hpp', required: true)
+
+net_include = include_directories('include')
+
+net_lib = library(
+  'pinshard-net',
+  files(
+    'src/address.cpp',
+    'src/app/app_life.cpp',
+    'src/app/command_line.cpp',
+    'src/app/flags.cpp',
+    'src/app/run_app.cpp',
+    'src/app/settings.cpp',
+    'src/app/stop_signals.cpp',
+    'src/kernel/socket.cpp',
+    'src/kernel/socket_acceptor.cpp',
+    'src/kernel/socket_stream.cpp',
+    'src/kernel/transport.cpp',
+    'src/limits.cpp',
+    'src/log.cpp',
+    'src/socket_address.cpp',
+    'src/tcp/admission.cpp',
+    'src/tcp/connection.cpp',
+    'src/tcp/listener.cpp',
+    'src/tcp/reader.cpp',
+    'src/tcp/server.cpp',
+    'src/tcp/sessions.cpp',
+    'src/tcp/settings.cpp',
+    'src/tcp/stream.cpp',
+    'src/text.cpp',
+    'src/units.cpp',
+  ),
+  cpp_args: '-DPINSHARD_VERSION="@0@"'.format(meson.project_version()),
+  include_directories: net_include,
+  dependencies: [sched_dep, fmt_dep],
+  install: true,
+)
+
+net_dep = declare_dependency(
+  include_directories: net_include,
+  link_with: net_lib,
+  dependencies: [sched_dep, fmt_dep],
+)
+
+install_subdir('include/pinshard', install_dir: get_option('includedir'))

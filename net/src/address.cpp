@@ -1,0 +1,148 @@
+// Reads and writes addresses.
+#include <pinshard/net/address.hpp>
+
+#include "socket_address.hpp"
+#include "text.hpp"
+
+#include <pinshard/net/units.hpp>
+#include <pinshard/sched/detail/shard.hpp>
+
+#include <arpa/inet.h>
+#include <fmt/format.h>
+#include <net/if.h>
+#include <netdb.h>
+
+#include <algorithm>
+#include <cstring>
+#include <memory>
+
+namespace pinshard {
+namespace {
+
+struct host_and_port {
+  std::string host;
+  std::uint16_t port;
+};
+
+error malformed(std::string_view text, std::string_view why) {
+  return {errc::invalid_argument,
+          fmt::format("{} is not an address: {}", detail::in_quotes(text), why)};
+}
+
+result<host_and_port> split(std::string_view text) {
+  const std::size_t colon = text.rfind(':');
+  if (colon == std::string_view::npos || text.ends_with(']') || text.contains('\0') ||
+      text.contains('/')) {
+    return malformed(text, "write host:port, [v6]:port, or :port for every interface");
+  }
+  const std::string_view host = text.substr(0, colon);
+  if (host.contains(':') && !(host.starts_with('[') && host.ends_with(']'))) {
+    return malformed(text, "an IPv6 host goes in brackets, as in [::1]:80");
+  }
+  const auto port = parse_integer(text.substr(colon + 1), 0, 65'535);
+  if (!port) return malformed(text, "the port must be a number from 0 to 65535");
+  return host_and_port{.host = std::string(host), .port = static_cast<std::uint16_t>(*port)};
+}
+
+result<address> parse_ipv6(std::string_view text, const host_and_port& parts) {
+  const std::string inside = parts.host.substr(1, parts.host.size() - 2);
+  const std::size_t percent = inside.find('%');
+  std::array<std::uint8_t, 16> bytes{};
+  if (!parts.host.ends_with(']') ||
+      inet_pton(AF_INET6, inside.substr(0, percent).c_str(), bytes.data()) != 1) {
+    return malformed(text, "the part in brackets must be an IPv6 address");
+  }
+  if (percent == std::string::npos) return address::ipv6(bytes, parts.port);
+
+  const std::string zone = inside.substr(percent + 1);
+  auto number = parse_integer(zone, 1, UINT32_MAX);
+  const auto index = number ? static_cast<std::uint32_t>(*number) : if_nametoindex(zone.c_str());
+  if (index == 0) return malformed(text, "there is no such interface");
+  return address::ipv6(bytes, parts.port, index);
+}
+
+/// A mistyped number such as "127.1" must not reach the resolver, which would find a meaning for
+/// it.
+bool looks_like_a_name(std::string_view host) {
+  return !host.starts_with('[') && host.find_first_not_of("0123456789.") != std::string_view::npos;
+}
+
+}  // namespace
+
+address address::ipv4(std::array<std::uint8_t, 4> host, std::uint16_t port) noexcept {
+  address made;
+  std::ranges::copy(host, made.host_.begin());
+  made.port_ = port;
+  made.family_ = family::ipv4;
+  return made;
+}
+
+address address::ipv6(std::array<std::uint8_t, 16> host, std::uint16_t port,
+                      std::uint32_t zone) noexcept {
+  address made;
+  made.host_ = host;
+  made.zone_ = zone;
+  made.port_ = port;
+  made.family_ = family::ipv6;
+  return made;
+}
+
+result<address> address::parse(std::string_view text) {
+  const auto parts = split(text);
+  if (!parts) return parts.error();
+  if (parts->host.empty()) return address().with_port(parts->port);
+  if (parts->host == "localhost") return loopback(parts->port);
+  if (parts->host.starts_with('[')) return parse_ipv6(text, *parts);
+  std::array<std::uint8_t, 4> bytes{};
+  if (inet_pton(AF_INET, parts->host.c_str(), bytes.data()) != 1) {
+    return malformed(text, "the host must be an IP address, such as 127.0.0.1");
+  }
+  return ipv4(bytes, parts->port);
+}
+
+result<address> address::resolve_blocking(std::string_view text) {
+  detail::require(detail::shard::current_or_null() == nullptr,
+                  "address::resolve_blocking() would block a shard: call it before they start");
+  result<address> numeric = parse(text);
+  const auto parts = split(text);
+  if (numeric || !parts || !looks_like_a_name(parts->host)) return numeric;
+
+  addrinfo wanted{};
+  wanted.ai_socktype = SOCK_STREAM;
+  addrinfo* found = nullptr;
+  if (const int code = getaddrinfo(parts->host.c_str(), nullptr, &wanted, &found); code != 0) {
+    return error(errc::invalid_argument,
+                 fmt::format("cannot find the host {} ({}): check the name, or use an IP address",
+                             detail::in_quotes(parts->host), gai_strerror(code)));
+  }
+  const std::unique_ptr<addrinfo, decltype(&freeaddrinfo)> owned(found, freeaddrinfo);
+  detail::socket_address first;
+  std::memcpy(&first.storage, found->ai_addr, found->ai_addrlen);
+  return first.to_address().with_port(parts->port);
+}
+
+std::span<const std::uint8_t> address::host_bytes() const noexcept {
+  if (family_ == family::any) return {};
+  return std::span(host_).first(family_ == family::ipv4 ? 4 : 16);
+}
+
+address address::with_port(std::uint16_t port) const noexcept {
+  address changed = *this;
+  changed.port_ = port;
+  return changed;
+}
+
+bool address::is_loopback() const noexcept {
+  constexpr std::array<std::uint8_t, 16> one{0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1};
+  return family_ == family::ipv4 ? host_[0] == 127 : host_ == one;
+}
+
+std::string address::to_string() const {
+  if (family_ == family::any) return fmt::format(":{}", port_);
+  if (family_ == family::ipv4) return fmt::format("{}:{}", fmt::join(host_bytes(), "."), port_);
+  std::array<char, INET6_ADDRSTRLEN> host{};
+  inet_ntop(AF_INET6, host_.data(), host.data(), host.size());
+  return fmt::format("[{}{}]:{}", host.data(), zone_ != 0 ? fmt::format("%{}", zone_) : "", port_);
+}
+
+}  // namespace pinshard

@@ -1,0 +1,47 @@
+// The order in which a program's hooks, main task and background tasks start and end.
+#pragma once
+
+#include "settings.hpp"
+
+#include <pinshard/net/app.hpp>
+#include <pinshard/sched/event.hpp>
+
+#include <vector>
+
+namespace pinshard::detail {
+
+/// Each shard hosts a group for background tasks. The hosts are ready before on_start, and are
+/// shielded from a stop request, so that background tasks go on while the servers drain.
+class app_life {
+ public:
+  app_life(const app_options& options, const app_settings& settings, const app_task& main) noexcept
+      : options_(&options), settings_(&settings), main_(&main), app_(*this, settings.listen) {}
+
+  /// On shard 0. If a stop request cancels it, that is no failure.
+  task<> run();
+  /// On any shard.
+  void start_in_background(task<> work);
+
+ private:
+  task<> run_foreground();
+  task<> run_background();
+  task<> host_background();
+  task<> supervise(task<> work);
+  void note(error failure);
+
+  const app_options* options_;
+  const app_settings* settings_;
+  const app_task* main_;
+  app app_;
+  std::vector<group*> background_;  // by shard, and each for that shard alone
+
+  // The rest is for shard 0.
+  group* foreground_ = nullptr;
+  unsigned hosts_ready_ = 0;
+  event all_hosts_ready_;
+  event main_ended_;
+  bool started_ = false;
+  error first_failure_;
+};
+
+}  // namespace pinshard::detail

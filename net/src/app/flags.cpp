@@ -1,0 +1,32 @@
+// The kinds of flag that need no parser from the program.
+#include <pinshard/net/flags.hpp>
+
+namespace pinshard {
+
+void flag_set::add(std::string name, bool& target, std::string help) {
+  add(std::move(name), "", target, std::move(help),
+      [](std::string_view /*none*/) { return result<bool>(true); });
+}
+
+void flag_set::add(std::string name, std::string& target, const std::string& help) {
+  add(std::move(name), "TEXT", target, with_default(help, target),
+      [](std::string_view text) { return result<std::string>(std::string(text)); });
+}
+
+void flag_set::add(std::string name, duration& target, const std::string& help) {
+  add(std::move(name), "TIME", target, with_default(help, format_duration(target)), parse_duration);
+}
+
+void flag_set::add(flag added) {
+  const bool taken = added.name == "--help" || added.name == "--version" ||
+                     std::ranges::find(flags_, added.name, &flag::name) != flags_.end();
+  if (taken)
+    detail::panic("a flag was added twice, or is one of run_app's own", added.name.c_str());
+  flags_.push_back(std::move(added));
+}
+
+std::string flag_set::with_default(const std::string& help, const std::string& value) {
+  return value.empty() ? help : help + " (default: " + value + ")";
+}
+
+}  // namespace pinshard

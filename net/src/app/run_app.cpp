@@ -1,0 +1,108 @@
+// From a command line to an exit code.
+#include <pinshard/net/app.hpp>
+
+#include "../text.hpp"
+#include "app_life.hpp"
+#include "command_line.hpp"
+#include "settings.hpp"
+#include "stop_signals.hpp"
+
+#include <pinshard/reactor/detail/descriptor.hpp>
+
+#include <fcntl.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdio>
+#include <span>
+
+namespace pinshard {
+namespace {
+
+constexpr int exit_failure = 1;
+constexpr int exit_usage = 2;
+
+/// Otherwise a socket could take the number of standard error, and its peer would get the log.
+void occupy_closed_standard_streams() noexcept {
+  for (const int number : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(number, F_GETFD) < 0) open("/dev/null", O_RDWR);
+  }
+}
+
+void make_room_for_descriptors() noexcept {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+  limit.rlim_cur = limit.rlim_max;
+  if (setrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+  // Once there are threads, each doubling of the descriptor table stalls an accept for an RCU grace
+  // period. Using a high number for a moment grows it now.
+  const auto high = static_cast<int>(std::min<rlim_t>(limit.rlim_cur, 65'536) - 1);
+  const detail::descriptor probe(fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, high));
+}
+
+int complain(const std::string& program, const error& failure, int exit_code) {
+  flush_log();
+  std::fputs(detail::escaped(program + ": " + failure.message()).append("\n").c_str(), stderr);
+  return exit_code;
+}
+
+int live(const std::string& program, const app_options& options,
+         const detail::app_settings& settings, const app_task& main) {
+  occupy_closed_standard_streams();
+  make_room_for_descriptors();
+  set_log_level(settings.least_logged);
+  const detail::stop_signals signals;
+
+  auto shards = runtime::start(settings.runtime);
+  if (!shards) {
+    const bool misuse = shards.error() == errc::invalid_argument;
+    return complain(program, shards.error(), misuse ? exit_usage : exit_failure);
+  }
+  for (const std::string& warning : shards->warnings()) log_warning("{}", warning);
+
+  detail::app_life life(options, settings, main);
+  const result<> outcome = shards->run([&] { return life.run(); }, signals.token());
+  shards->stop(settings.servers.drain_timeout);
+  if (!outcome) return complain(program, outcome.error(), exit_failure);
+  return 0;
+}
+
+}  // namespace
+
+std::string_view version() noexcept {
+  return PINSHARD_VERSION;
+}
+
+int run_app(int argc, const char* const* argv, const app_options& options, const app_task& main) {
+  const detail::program_description program{
+      .name = options.name.empty() ? program_invocation_short_name : options.name,
+      .summary = options.description,
+      .version = options.version.empty() ? std::string(version()) : options.version};
+
+  detail::app_settings settings{.listen = address::loopback(options.port)};
+  flag_set flags = options.flags;
+  if (options.server) detail::add_server_flags(flags, settings);
+  detail::add_shard_flags(flags, settings);
+
+  const std::span words(argv, static_cast<std::size_t>(argc));
+  const auto reply = detail::read_command_line(words.subspan(argc > 0 ? 1 : 0), flags, program);
+  if (!reply) return complain(program.name, reply.error(), exit_usage);
+  if (!reply->empty()) {
+    std::fputs(reply->c_str(), stdout);
+    return 0;
+  }
+  try {
+    return live(program.name, options, settings, main);
+  } catch (const std::exception& thrown) {
+    return complain(program.name, error(errc::exception, thrown.what()).during("starting"),
+                    exit_failure);
+  }
+}
+
+int run_app(int argc, const char* const* argv, const app_task& main) {
+  return run_app(argc, argv, {}, main);
+}
+
+}  // namespace pinshard

@@ -1,0 +1,132 @@
+// Opens, configures and inspects sockets.
+#include "socket.hpp"
+
+#include "../socket_address.hpp"
+
+#include <linux/sockios.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <sys/ioctl.h>
+
+#include <algorithm>
+#include <cerrno>
+
+namespace pinshard::detail::kernel {
+namespace {
+
+bool set_option(const descriptor& socket, int level, int name, std::int64_t value) noexcept {
+  const auto narrowed = static_cast<int>(value);
+  return setsockopt(socket.number(), level, name, &narrowed, sizeof narrowed) == 0;
+}
+
+bool set_buffer(const descriptor& socket, int name, std::optional<std::size_t> bytes) noexcept {
+  return !bytes || set_option(socket, SOL_SOCKET, name, static_cast<std::int64_t>(*bytes));
+}
+
+bool set_keepalive(const descriptor& socket, std::optional<duration> silence) noexcept {
+  if (!silence) return true;
+  // Three probes over as long again, so a dead peer is found after about twice the time.
+  return set_option(socket, SOL_SOCKET, SO_KEEPALIVE, 1) &&
+         set_option(socket, IPPROTO_TCP, TCP_KEEPIDLE, *silence / 1s) &&
+         set_option(socket, IPPROTO_TCP, TCP_KEEPINTVL, std::max<std::int64_t>(*silence / 3s, 1)) &&
+         set_option(socket, IPPROTO_TCP, TCP_KEEPCNT, 3);
+}
+
+result<descriptor> open_socket(const address& like, const tcp::options& settings) {
+  const int family = like.kind() == address::family::ipv4 ? AF_INET : AF_INET6;
+  descriptor made(::socket(family, SOCK_STREAM | SOCK_CLOEXEC, IPPROTO_TCP));
+  if (!made) return error::from_errno(errno, "opening a socket");
+  if ((settings.no_delay && !set_option(made, IPPROTO_TCP, TCP_NODELAY, 1)) ||
+      !set_keepalive(made, settings.keepalive) ||
+      !set_buffer(made, SO_RCVBUF, settings.kernel_receive_buffer) ||
+      !set_buffer(made, SO_SNDBUF, settings.kernel_send_buffer)) {
+    return error::from_errno(errno, "setting a socket's options");
+  }
+  return made;
+}
+
+bool bind_to(const descriptor& socket, const address& local) noexcept {
+  socket_address raw(local);
+  return bind(socket.number(), raw.get(), raw.size) == 0;
+}
+
+template <class Query>
+result<address> ask_for_address(const descriptor& socket, Query query) {
+  if (!socket) return error::from_code(errc::closed, "asking for a connection's address");
+  socket_address raw;
+  if (query(socket.number(), raw.get(), &raw.size) != 0) {
+    return error::from_errno(errno, "asking for a connection's address");
+  }
+  return raw.to_address();
+}
+
+}  // namespace
+
+result<descriptor> open_listening_socket(const address& local, const tcp::options& settings) {
+  const bool both_families = local.kind() == address::family::any;
+  auto made = open_socket(local, settings);
+  if (both_families && made.error() == std::errc::address_family_not_supported) {
+    return open_listening_socket(address::ipv4({}, local.port()), settings);
+  }
+  if (!made) return made;
+  // SO_REUSEADDR lets a restart pass the last run's TIME_WAIT sockets, but never a listener.
+  if (!set_option(*made, SOL_SOCKET, SO_REUSEADDR, 1) ||
+      (local.kind() != address::family::ipv4 &&
+       !set_option(*made, IPPROTO_IPV6, IPV6_V6ONLY, both_families ? 0 : 1)) ||
+      !bind_to(*made, local) || ::listen(made->number(), static_cast<int>(settings.backlog)) != 0) {
+    return error::from_errno(errno);
+  }
+  return made;
+}
+
+result<descriptor> open_socket_to(const address& peer, const tcp::options& settings) {
+  if (settings.source && settings.source->kind() != peer.kind()) {
+    return error(errc::invalid_argument, "the source address " + settings.source->to_string() +
+                                             " is not of the peer's IP version");
+  }
+  auto made = open_socket(peer, settings);
+  if (!made || !settings.source) return made;
+  // Leaving the port to connect() lets one port serve many peers.
+  if (!set_option(*made, IPPROTO_IP, IP_BIND_ADDRESS_NO_PORT, 1) ||
+      !bind_to(*made, *settings.source)) {
+    return error::from_errno(errno).during("binding to " + settings.source->to_string());
+  }
+  return made;
+}
+
+result<address> local_address_of(const descriptor& socket) {
+  return ask_for_address(socket, getsockname);
+}
+
+result<address> peer_address_of(const descriptor& socket) {
+  return ask_for_address(socket, getpeername);
+}
+
+result<> set_no_delay(const descriptor& socket, bool on) {
+  if (!socket) return error::from_code(errc::closed, "setting no_delay");
+  if (set_option(socket, IPPROTO_TCP, TCP_NODELAY, on ? 1 : 0)) return {};
+  return error::from_errno(errno, "setting no_delay");
+}
+
+std::uint32_t unacknowledged_bytes(const descriptor& socket) noexcept {
+  int bytes = 0;
+  return ioctl(socket.number(), SIOCOUTQ, &bytes) == 0 ? static_cast<std::uint32_t>(bytes) : 0;
+}
+
+// Not through the ring, where shutting down starts a kernel worker thread.
+int end_output(const descriptor& socket) noexcept {
+  if (shutdown(socket.number(), SHUT_WR) == 0) return 0;
+  // The socket was connected, so this means that a reset has come since.
+  return errno == ENOTCONN ? ECONNRESET : errno;
+}
+
+void reset_on_close(const descriptor& socket) noexcept {
+  const linger at_once{.l_onoff = 1, .l_linger = 0};
+  setsockopt(socket.number(), SOL_SOCKET, SO_LINGER, &at_once, sizeof at_once);
+}
+
+void stop_listening(const descriptor& socket) noexcept {
+  shutdown(socket.number(), SHUT_RD);
+}
+
+}  // namespace pinshard::detail::kernel

@@ -1,0 +1,28 @@
+// The system calls on a TCP socket that never wait, and so need no driver.
+#pragma once
+
+#include <pinshard/net/address.hpp>
+#include <pinshard/net/tcp/options.hpp>
+#include <pinshard/reactor/detail/descriptor.hpp>
+
+#include <cstdint>
+
+namespace pinshard::detail::kernel {
+
+/// Sockets accepted from it inherit the options.
+result<descriptor> open_listening_socket(const address& local, const tcp::options& settings);
+result<descriptor> open_socket_to(const address& peer, const tcp::options& settings);
+
+result<address> local_address_of(const descriptor& socket);
+result<address> peer_address_of(const descriptor& socket);
+result<> set_no_delay(const descriptor& socket, bool on);
+[[nodiscard]] std::uint32_t unacknowledged_bytes(const descriptor& socket) noexcept;
+
+/// Sends the end of the stream. Gives 0 or an errno.
+[[nodiscard]] int end_output(const descriptor& socket) noexcept;
+/// Makes closing send a reset.
+void reset_on_close(const descriptor& socket) noexcept;
+/// Frees the port now, though the descriptor must stay open until its accept has settled.
+void stop_listening(const descriptor& socket) noexcept;
+
+}  // namespace pinshard::detail::kernel

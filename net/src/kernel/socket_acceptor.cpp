@@ -1,0 +1,113 @@
+// Keeps an accept going, and backs off while the process has no descriptor to spare.
+#include "socket_acceptor.hpp"
+
+#include "socket.hpp"
+
+#include <pinshard/net/log.hpp>
+#include <pinshard/sched/time.hpp>
+
+#include <algorithm>
+#include <cerrno>
+
+namespace pinshard::detail::kernel {
+namespace {
+
+constexpr duration shortest_pause = 1ms;
+constexpr duration longest_pause = 100ms;
+constexpr duration between_warnings = 1min;
+
+/// The listening socket itself is unusable. Any other error is about one connection, which has
+/// gone, or about a shortage, which will pass.
+bool is_fatal(int number) noexcept {
+  return number == EBADF || number == EINVAL || number == ENOTSOCK || number == EFAULT;
+}
+
+}  // namespace
+
+socket_acceptor::socket_acceptor(shard& home, descriptor socket, const address& local,
+                                 const tcp::options& settings)
+    : acceptor(local, settings), home_(&home), socket_(std::move(socket)) {}
+
+task<descriptor> socket_acceptor::next(std::size_t room) {
+  home_->require_current("a listener was used off the shard that it belongs to");
+  room_ = room;
+  if (multishot_ && !has_room_for_a_backlog()) home_->io().cancel(accept_);
+  while (accepted_.empty()) {
+    if (closed_) co_return error::from_code(errc::closed, "accepting");
+    if (is_fatal(failure_)) co_return error::from_errno(failure_, "accepting");
+    if (failure_ != 0) {
+      co_await wait_out_shortage(std::exchange(failure_, 0)).or_fail();
+      continue;
+    }
+    if (!accept_.busy()) submit();
+    changed_.reset();
+    co_await changed_.wait().or_fail();
+  }
+  descriptor first = std::move(accepted_.front());
+  accepted_.pop_front();
+  co_return first;
+}
+
+void socket_acceptor::close() noexcept {
+  if (closed_) return;
+  home_->require_current("a listener was closed or destroyed off the shard that it belongs to");
+  closed_ = true;
+  accepted_.clear();
+  changed_.set();
+  if (accept_.busy()) {
+    stop_listening(socket_);
+    home_->io().cancel(accept_);
+  } else {
+    release();
+  }
+}
+
+void socket_acceptor::release() noexcept {
+  socket_.close();
+  unlink();
+}
+
+bool socket_acceptor::has_room_for_a_backlog() const noexcept {
+  return room_ > accepted_.size() + settings().backlog;
+}
+
+void socket_acceptor::submit() {
+  multishot_ = has_room_for_a_backlog();
+  self_while_busy_ = shared_from_this();
+  home_->io().accept(accept_, socket_.number(), multishot_);
+}
+
+/// The kernel reports a shortage even when nobody is waiting to connect, and does not say when it
+/// is over, so all that can be done is to try again later.
+task<> socket_acceptor::wait_out_shortage(int number) {
+  home_->tally().add(counter::accept_pauses);
+  if (home_->turn_time() >= next_warning_) {
+    next_warning_ = home_->turn_time() + between_warnings;
+    log_warning("{}; new connections wait until that passes{}",
+                error::from_errno(number, "accepting"),
+                number == EMFILE ? ": raise ulimit -n, or lower --max-connections" : "");
+  }
+  next_pause_ = std::clamp(2 * next_pause_, shortest_pause, longest_pause);
+  co_await sleep(next_pause_).or_fail();
+}
+
+void socket_acceptor::on_result(int value) noexcept {
+  if (value < 0) {
+    if (value != -ECONNABORTED) failure_ = -value;
+    return;
+  }
+  descriptor socket(value);
+  if (closed_) return;
+  next_pause_ = 0ns;
+  accepted_.push_back(std::move(socket));
+  changed_.set();
+  if (multishot_ && !has_room_for_a_backlog()) home_->io().cancel(accept_);
+}
+
+void socket_acceptor::on_settled() noexcept {
+  const std::shared_ptr<socket_acceptor> perhaps_the_last = std::move(self_while_busy_);
+  if (closed_) release();
+  changed_.set();
+}
+
+}  // namespace pinshard::detail::kernel

@@ -1,0 +1,53 @@
+// Accepts from one of the kernel's listening sockets.
+#pragma once
+
+#include "../tcp/transport.hpp"
+
+#include <pinshard/reactor/detail/driver.hpp>
+#include <pinshard/sched/event.hpp>
+
+#include <deque>
+#include <memory>
+
+namespace pinshard::detail::kernel {
+
+/// A multishot accept takes the whole backlog in one go, so it is used only while there is room for
+/// that many. Nearer the limit, connections are accepted one at a time.
+class socket_acceptor final : public acceptor,
+                              public list_node<socket_acceptor>,
+                              public std::enable_shared_from_this<socket_acceptor> {
+ public:
+  socket_acceptor(shard& home, descriptor socket, const address& local,
+                  const tcp::options& settings);
+  socket_acceptor(socket_acceptor&&) = delete;
+  socket_acceptor& operator=(socket_acceptor&&) = delete;
+  ~socket_acceptor() override = default;
+
+  task<descriptor> next(std::size_t room) override;
+  void close() noexcept override;
+  [[nodiscard]] bool closed() const noexcept { return closed_; }
+
+ private:
+  [[nodiscard]] bool has_room_for_a_backlog() const noexcept;
+  void submit();
+  void release() noexcept;
+  task<> wait_out_shortage(int number);
+  void on_result(int value) noexcept;
+  void on_settled() noexcept;
+
+  shard* home_;
+  descriptor socket_;
+  member_operation<socket_acceptor, &socket_acceptor::on_result, &socket_acceptor::on_settled>
+      accept_{*this};
+  std::shared_ptr<socket_acceptor> self_while_busy_;
+  std::deque<descriptor> accepted_;
+  event changed_;
+  std::size_t room_ = 0;
+  int failure_ = 0;
+  duration next_pause_ = 0ns;
+  time_point next_warning_;
+  bool multishot_ = false;
+  bool closed_ = false;
+};
+
+}  // namespace pinshard::detail::kernel

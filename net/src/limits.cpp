@@ -1,0 +1,43 @@
+// Works out how many connections the limit on open files allows.
+#include <pinshard/net/limits.hpp>
+
+#include <pinshard/sched/shards.hpp>
+
+#include <fmt/format.h>
+#include <sys/resource.h>
+
+#include <algorithm>
+
+namespace pinshard {
+namespace {
+
+constexpr std::size_t kept_for_the_program = 64;
+constexpr std::size_t used_by_each_shard = 2;
+
+std::size_t open_file_limit() noexcept {
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  return limit.rlim_cur;
+}
+
+std::size_t kept_back() noexcept {
+  return kept_for_the_program + (used_by_each_shard * shard_count());
+}
+
+}  // namespace
+
+std::size_t connection_capacity() noexcept {
+  const std::size_t limit = open_file_limit();
+  return std::max<std::size_t>(limit - std::min(kept_back(), limit / 2), 1);
+}
+
+result<> check_connection_capacity(std::size_t connections) {
+  if (connections <= connection_capacity()) return {};
+  return error(std::make_error_code(std::errc::too_many_files_open),
+               fmt::format("the limit on open files is {}, too low for {} connections: raise it to "
+                           "{} with ulimit -n, or ask for at most {}",
+                           open_file_limit(), connections, connections + kept_back(),
+                           connection_capacity()));
+}
+
+}  // namespace pinshard

@@ -1,0 +1,31 @@
+// An address in the kernel's form.
+#pragma once
+
+#include <pinshard/net/address.hpp>
+
+#include <sys/socket.h>
+
+#include <cstddef>
+#include <span>
+
+namespace pinshard::detail {
+
+struct socket_address {
+  /// Room for the kernel to fill in.
+  socket_address() = default;
+  /// address::family::any becomes the IPv6 wildcard.
+  explicit socket_address(const address& from) noexcept;
+
+  /// An IPv4 peer of a socket for both families comes out as IPv4.
+  [[nodiscard]] address to_address() const noexcept;
+
+  [[nodiscard]] sockaddr* get() noexcept { return reinterpret_cast<sockaddr*>(&storage); }
+  [[nodiscard]] std::span<const std::byte> bytes() const noexcept {
+    return {reinterpret_cast<const std::byte*>(&storage), size};
+  }
+
+  sockaddr_storage storage{};
+  socklen_t size = sizeof storage;
+};
+
+}  // namespace pinshard::detail

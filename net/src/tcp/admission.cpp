@@ -1,0 +1,46 @@
+// Admission's counting, and its wake-up across shards.
+#include "admission.hpp"
+
+#include <pinshard/sched/detail/shard.hpp>
+#include <pinshard/sched/shards.hpp>
+
+namespace pinshard::detail {
+
+admission::admission(std::size_t limit)
+    : loads_(shard_count()), limit_(limit), home_(this_shard()), last_chosen_(shard_count() - 1) {}
+
+std::size_t admission::room() const noexcept {
+  std::size_t room = limit_;
+  for (const load& each : loads_) room -= each.connections;
+  return room;
+}
+
+// This side sets the flag and then reads the counts, and leave() changes a count and then reads the
+// flag. All are sequentially consistent, so at least one of the two sees the other.
+task<> admission::wait_for_room() {
+  while (room() == 0) {
+    has_room_.reset();
+    paused_ = true;
+    if (room() != 0 && paused_.exchange(false)) break;
+    co_await has_room_.wait().or_fail();
+  }
+}
+
+void admission::leave() noexcept {
+  --loads_[this_shard()].connections;
+  if (paused_ && paused_.exchange(false)) shard::current().post(home_, *this);
+}
+
+unsigned admission::admit() noexcept {
+  // Ties go round, or else short connections would all land on one shard.
+  const auto count = static_cast<unsigned>(loads_.size());
+  unsigned chosen = (last_chosen_ + 1) % count;
+  for (unsigned step = 2; step <= count; ++step) {
+    const unsigned other = (last_chosen_ + step) % count;
+    if (loads_[other].connections < loads_[chosen].connections) chosen = other;
+  }
+  ++loads_[chosen].connections;
+  return last_chosen_ = chosen;
+}
+
+}  // namespace pinshard::detail

@@ -1,0 +1,45 @@
+// Counts a server's connections, picks the shard for the next, and holds it back at the limit.
+#pragma once
+
+#include <pinshard/sched/detail/mailbox.hpp>
+#include <pinshard/sched/event.hpp>
+#include <pinshard/sched/task.hpp>
+
+#include <atomic>
+#include <cstddef>
+#include <vector>
+
+namespace pinshard::detail {
+
+/// Belongs to the accepting shard, except for leave().
+class admission final : private continuation {
+ public:
+  explicit admission(std::size_t limit);
+
+  [[nodiscard]] std::size_t limit() const noexcept { return limit_; }
+  /// How many more connections may come in.
+  [[nodiscard]] std::size_t room() const noexcept;
+  task<> wait_for_room();
+
+  /// Counts a new connection on the shard that has the fewest, and says which that is.
+  unsigned admit() noexcept;
+  /// For the shard on which a connection has ended. This may post to the accepting shard, so that
+  /// shard must hear from this one again before it destroys the admission.
+  void leave() noexcept;
+
+ private:
+  struct alignas(cache_line) load {
+    std::atomic<std::size_t> connections = 0;
+  };
+
+  void run() noexcept override { has_room_.set(); }
+
+  std::vector<load> loads_;  // by shard
+  std::size_t limit_;
+  unsigned home_;
+  unsigned last_chosen_;
+  event has_room_;
+  std::atomic<bool> paused_ = false;  // whoever clears it owes has_room_ a set()
+};
+
+}  // namespace pinshard::detail

@@ -1,0 +1,47 @@
+// The ranges of TCP options, and where a shard keeps its defaults.
+#include "settings.hpp"
+
+#include <pinshard/reactor/buffer.hpp>
+
+namespace pinshard::detail {
+namespace {
+
+struct defaults_service final : shard_service {
+  explicit defaults_service(shard& /*home*/) noexcept {}
+  server_defaults values;
+};
+
+bool is_size(std::optional<std::size_t> bytes) {
+  return !bytes || (*bytes >= 1 && *bytes <= buffer::max_size);
+}
+
+}  // namespace
+
+server_defaults& local_server_defaults() {
+  return shard::current().service<defaults_service>().values;
+}
+
+result<> check(const tcp::options& settings) {
+  const auto wrong = [](const char* rule) {
+    return error(errc::invalid_argument, std::string("tcp::options: ") + rule);
+  };
+  if (!is_size(settings.input_limit) || !is_size(settings.output_limit)) {
+    return wrong("input_limit and output_limit must be from 1 byte to 1 GiB");
+  }
+  if (!is_size(settings.kernel_receive_buffer) || !is_size(settings.kernel_send_buffer)) {
+    return wrong("kernel_receive_buffer and kernel_send_buffer must be from 1 byte to 1 GiB");
+  }
+  if (settings.keepalive && (*settings.keepalive < 1s || *settings.keepalive > 9h)) {
+    return wrong("keepalive must be from 1 second to 9 hours");
+  }
+  if (settings.idle_timeout && *settings.idle_timeout <= 0ns) {
+    return wrong("idle_timeout must be positive; for none, use pinshard::forever");
+  }
+  if (settings.backlog < 1 || settings.backlog > 1'000'000) {
+    return wrong("backlog must be from 1 to 1000000");
+  }
+  if (settings.max_connections == 0U) return wrong("max_connections must be at least 1");
+  return {};
+}
+
+}  // namespace pinshard::detail

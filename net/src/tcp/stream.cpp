@@ -1,0 +1,335 @@
+// A stream's queues, its waiting tasks and its closing.
+#include "stream.hpp"
+
+#include <algorithm>
+
+namespace pinshard::detail {
+namespace {
+
+// A lingering stream asks this often whether the peer has everything.
+constexpr duration linger_interval = 2s;
+constexpr duration linger_interval_when_draining = 5ms;
+// Nobody can abort a stream that they have closed, so even one without a timeout must give up.
+constexpr duration patience_when_closed = 5min;
+
+constexpr int cause_of(errc code) noexcept {
+  return -static_cast<int>(code);
+}
+
+error error_of(int cause, error::activity doing) noexcept {
+  return cause < 0 ? error::from_code(static_cast<errc>(-cause), doing)
+                   : error::from_errno(cause, doing);
+}
+
+}  // namespace
+
+stream::stream(shard& home, const tcp::options& settings) noexcept
+    : home_(&home),
+      last_progress_(home.turn_time()),
+      idle_timeout_(settings.idle_timeout.value_or(forever)),
+      input_limit_(static_cast<std::uint32_t>(settings.input_limit)),
+      output_limit_(static_cast<std::uint32_t>(settings.output_limit)) {
+  home.tally().add(counter::connections_opened);
+  arm_timer();
+  request_advance();
+}
+
+stream::~stream() {
+  continuation::unlink();
+  list_node<stream>::unlink();
+}
+
+void stream::require_home() const noexcept {
+  home_->require_current("a connection was used or destroyed off the shard that it belongs to");
+}
+
+void stream::run() noexcept {
+  serve_writers();
+  if (!released_) advance();
+}
+
+// Reading.
+
+bool stream::begin(input_wait& reader) noexcept {
+  require_home();
+  require(reader_ == nullptr, "two tasks are reading from one connection at once");
+  if (try_finish(reader)) return true;
+  reader_ = &reader;
+  return false;
+}
+
+void stream::withdraw(input_wait& reader) noexcept {
+  reader_ = nullptr;
+  reader.complete(errc::cancelled);
+}
+
+bool stream::try_finish(input_wait& reader) noexcept {
+  if (!input_.empty()) {
+    reader.slot().put(input_.pop());
+    last_progress_ = home_->turn_time();
+    if (input_paused_ && input_low()) {
+      input_paused_ = false;
+      request_advance();
+    }
+  } else if (read_closed_) {
+    reader.set_failure(error::from_code(errc::closed, "reading"));
+  } else if (peer_ended_) {
+    reader.slot().put(buffer());
+  } else if (input_stop_ != errc{}) {
+    reader.set_failure(error::from_code(input_stop_, "reading"));
+  } else if (input_ended_) {
+    reader.set_failure(error_of(failure_, "reading"));
+  } else {
+    return false;
+  }
+  return true;
+}
+
+void stream::serve_reader() noexcept {
+  if (reader_ != nullptr && try_finish(*reader_)) std::exchange(reader_, nullptr)->complete();
+}
+
+std::size_t stream::input_room() const noexcept {
+  if (input_ended_) return 0;
+  if (read_closed_) return input_limit_;  // to be thrown away
+  if (input_stop_ != errc{}) return 0;
+  return input_limit_ - std::min<std::size_t>(input_.size(), input_limit_);
+}
+
+void stream::on_input(buffer data) noexcept {
+  if (reader_ != nullptr) [[likely]] {
+    last_progress_ = home_->turn_time();
+    reader_->slot().put(std::move(data));
+    std::exchange(reader_, nullptr)->complete();
+    return;
+  }
+  if (read_closed_) return;
+  last_progress_ = home_->turn_time();
+  input_.push(std::move(data));
+  // The socket may stop anywhere above the low mark, and the reader must then restart it.
+  if (!input_low()) input_paused_ = true;
+  if (input_.size() >= input_limit_) {
+    home_->tally().add(counter::read_pauses);
+    request_advance();
+  }
+}
+
+void stream::on_input_ended(int number) noexcept {
+  input_ended_ = true;
+  if (number != 0) fail(number);
+  // If a send took the socket's error, the receive sees what looks like a clean end.
+  peer_ended_ = failure_ == 0;
+  serve_reader();
+  request_advance();
+}
+
+void stream::stop_input(errc reason) noexcept {
+  if (input_stop_ == errc{}) input_stop_ = reason;
+  serve_reader();
+  request_advance();
+}
+
+// Writing.
+
+bool stream::begin(output_wait& writer) {
+  require_home();
+  if (writer.goal() >= output_goal::close) {
+    close();
+  } else if (writer.goal() == output_goal::close_write) {
+    close_write();
+  }
+  const bool may_go_first = writers_.empty() || write_closed_;
+  if (may_go_first && try_finish(writer)) [[likely]] {
+    return true;
+  }
+  if (writer.goal() == output_goal::write) home_->tally().add(counter::write_waits);
+  writers_.push_back(writer);
+  return false;
+}
+
+void stream::withdraw(output_wait& writer) noexcept {
+  writer.complete(errc::cancelled);
+  // Not at once: those behind it may be about to be cancelled too, and then must queue nothing.
+  request_advance();
+}
+
+bool stream::try_finish(output_wait& writer) {
+  const output_goal goal = writer.goal();
+  if (goal == output_goal::release) return released_;
+  if (failure_ != 0) [[unlikely]] {
+    writer.set_failure(error_of(failure_, "writing"));
+    return true;
+  }
+  if (goal == output_goal::flush) return output_.empty();
+  if (goal != output_goal::write) return output_ended_;
+  if (write_closed_) {
+    writer.set_failure(error::from_code(errc::closed, "writing"));
+    return true;
+  }
+  if (output_.size() >= output_limit_) return false;
+  enqueue(writer.take_data());
+  return true;
+}
+
+void stream::serve_writers() noexcept {
+  while (!writers_.empty() && try_finish(writers_.front())) writers_.front().complete();
+}
+
+void stream::enqueue(buffer data) {
+  output_.push(std::move(data));
+  request_advance();
+}
+
+void stream::on_output_taken(std::size_t count) noexcept {
+  output_.drop(count);
+  last_progress_ = home_->turn_time();
+  serve_writers();
+}
+
+void stream::on_output_failed(int number) noexcept {
+  fail(number);
+}
+
+void stream::on_output_ended() noexcept {
+  output_ended_ = true;
+  serve_writers();
+  if (lingering()) arm_timer();
+}
+
+bool stream::should_end_output() const noexcept {
+  return write_closed_ && !output_ended_ && output_.empty() && failure_ == 0;
+}
+
+// Closing.
+
+void stream::close_write() noexcept {
+  if (write_closed_) return;
+  // Writes that wait for room came first, and their data is in memory already.
+  writers_.for_each([this](output_wait& writer) {
+    if (writer.goal() != output_goal::write) return;
+    enqueue(writer.take_data());
+    writer.complete();
+  });
+  write_closed_ = true;
+  request_advance();
+}
+
+void stream::close() noexcept {
+  if (read_closed_) return;
+  close_write();
+  read_closed_ = true;
+  input_.clear();
+  serve_reader();
+  arm_timer();
+  request_advance();
+}
+
+void stream::fail(int cause) noexcept {
+  if (failure_ == 0) failure_ = static_cast<std::int16_t>(cause);
+  serve_writers();
+  request_advance();
+}
+
+void stream::break_off(int cause) noexcept {
+  aborted_ = true;
+  input_ended_ = true;
+  fail(cause);
+  serve_reader();
+}
+
+void stream::abort() noexcept {
+  require_home();
+  break_off(cause_of(errc::closed));
+  close();
+}
+
+void stream::drain() noexcept {
+  draining_ = true;
+  stop_input(errc::shutting_down);
+  if (lingering()) arm_timer();
+}
+
+void stream::disown() noexcept {
+  require_home();
+  close();
+  owned_ = false;
+  if (released_) delete this;
+}
+
+bool stream::should_release() const noexcept {
+  return aborted_ || (read_closed_ && (failure_ != 0 || (input_ended_ && output_.empty())));
+}
+
+void stream::on_released() noexcept {
+  released_ = true;
+  output_ended_ = true;
+  output_.clear();
+  disarm();
+  home_->tally().add(counter::connections_closed);
+  serve_writers();
+  if (!owned_) delete this;
+}
+
+bool stream::caused(const error& failure) const noexcept {
+  return (failure_ != 0 && failure.code() == error_of(failure_, {}).code()) ||
+         (input_stop_ != errc{} && failure == input_stop_) ||
+         (peer_ended_ && failure == errc::unexpected_end);
+}
+
+// The idle timeout. Traffic only notes the time, and the timer catches up when it fires.
+
+void stream::set_idle_timeout(duration timeout) noexcept {
+  require_home();
+  require(timeout > 0ns, "an idle timeout must be positive: for none, use pinshard::forever");
+  idle_timeout_ = timeout;
+  last_progress_ = home_->turn_time();
+  arm_timer();
+}
+
+time_point stream::idle_deadline() const noexcept {
+  const bool unbounded = read_closed_ && idle_timeout_ == forever;
+  return later_by(last_progress_, unbounded ? patience_when_closed : idle_timeout_);
+}
+
+void stream::arm_timer() noexcept {
+  if (released_) return;
+  time_point deadline = idle_deadline();
+  if (lingering()) {
+    const duration interval = draining_ ? linger_interval_when_draining : linger_interval;
+    deadline = std::min(deadline, home_->turn_time() + interval);
+  }
+  home_->timers().arm(*this, deadline);
+}
+
+void stream::on_deadline() noexcept {
+  const time_point now = home_->turn_time();
+  if (failure_ != 0 && input_ended_) return;
+  if (!lingering() && now < idle_deadline()) {
+    arm_timer();
+    return;
+  }
+
+  const std::uint32_t in_flight = unacknowledged();
+  if (lingering() && in_flight == 0) {
+    input_ended_ = true;
+    request_advance();
+    return;
+  }
+  // A slow reader can take minutes to make room for another send, but it does move this number.
+  const bool moving = std::exchange(last_unacknowledged_, in_flight) != in_flight && in_flight != 0;
+  const bool owes = in_flight != 0 || !output_.empty();
+  if (moving || (!owes && reader_ == nullptr)) last_progress_ = now;
+
+  if (now >= idle_deadline()) {
+    home_->tally().add(counter::idle_timeouts);
+    last_progress_ = now;
+    if (owes) {
+      break_off(cause_of(errc::timed_out));
+    } else {
+      stop_input(errc::timed_out);  // the handler can still say goodbye
+    }
+  }
+  arm_timer();
+}
+
+}  // namespace pinshard::detail

@@ -1,0 +1,131 @@
+// The half of a connection that is the same on every transport.
+#pragma once
+
+#include <pinshard/net/address.hpp>
+#include <pinshard/net/detail/stream_waits.hpp>
+#include <pinshard/net/tcp/options.hpp>
+#include <pinshard/reactor/detail/buffer_queue.hpp>
+#include <pinshard/sched/detail/shard.hpp>
+
+#include <cstdint>
+
+namespace pinshard::detail {
+
+/// Holds the two queues, the waiting tasks and the idle timeout. A transport derives from it, and
+/// in advance() makes its socket agree with the state here.
+///
+/// A stream has two owners, a tcp::connection and its socket, and deletes itself when both have let
+/// go. So it can finish delivering after the connection is destroyed. A closed stream lingers until
+/// the peer has ended its side or acknowledged everything: if it closed the socket with input
+/// unread, the kernel would send a reset and drop what the peer is still owed.
+class stream : public pooled, public list_node<stream>, private continuation, private timer {
+ public:
+  stream(stream&&) = delete;
+  stream& operator=(stream&&) = delete;
+  virtual ~stream();
+
+  // For the connection and its waits. Each `begin` says whether the wait is over already.
+
+  bool begin(input_wait& reader) noexcept;
+  bool begin(output_wait& writer);
+  void withdraw(input_wait& reader) noexcept;
+  void withdraw(output_wait& writer) noexcept;
+  void abort() noexcept;
+  void disown() noexcept;
+  void set_idle_timeout(duration timeout) noexcept;
+  void require_home() const noexcept;
+
+  virtual result<address> local_address() const = 0;
+  virtual result<address> peer_address() const = 0;
+  virtual result<> set_no_delay(bool on) = 0;
+
+  // For servers, and for a transport that winds down.
+
+  /// Takes no more input, and will linger no longer than the peer needs.
+  void drain() noexcept;
+  [[nodiscard]] bool owned() const noexcept { return owned_; }
+  /// Whether `failure` is only this stream's own report of its peer or its server.
+  [[nodiscard]] bool caused(const error& failure) const noexcept;
+
+ protected:
+  stream(shard& home, const tcp::options& settings) noexcept;
+
+  /// Runs at the end of a turn in which anything changed. It may call on_released().
+  virtual void advance() noexcept = 0;
+  /// How many of the bytes that the socket took the peer has yet to acknowledge.
+  [[nodiscard]] virtual std::uint32_t unacknowledged() const noexcept = 0;
+
+  void request_advance() noexcept { home_->at_end_of_turn(*this); }
+
+  // What the socket should do.
+
+  [[nodiscard]] shard& home() const noexcept { return *home_; }
+  /// How many more bytes the stream wants.
+  [[nodiscard]] std::size_t input_room() const noexcept;
+  /// Whether there is enough room to be worth receiving again after a pause.
+  [[nodiscard]] bool input_low() const noexcept { return input_room() > input_limit_ / 2; }
+  [[nodiscard]] const buffer_queue& output() const noexcept { return output_; }
+  [[nodiscard]] bool should_send() const noexcept { return !output_.empty() && failure_ == 0; }
+  [[nodiscard]] bool should_end_output() const noexcept;
+  [[nodiscard]] bool should_release() const noexcept;
+  [[nodiscard]] bool should_reset() const noexcept { return aborted_; }
+  /// Nothing is queued, closing or broken, so the end of a send calls for no advance().
+  [[nodiscard]] bool output_at_rest() const noexcept {
+    return output_.empty() && !write_closed_ && failure_ == 0;
+  }
+
+  // What the socket did.
+
+  void on_input(buffer data) noexcept;
+  /// `number` is an errno, or 0 if the peer ended its stream.
+  void on_input_ended(int number) noexcept;
+  void on_output_taken(std::size_t count) noexcept;
+  void on_output_failed(int number) noexcept;
+  void on_output_ended() noexcept;
+  /// The socket is gone and holds none of the output. This may delete the stream.
+  void on_released() noexcept;
+
+ private:
+  void run() noexcept final;
+  void on_deadline() noexcept final;
+
+  bool try_finish(input_wait& reader) noexcept;
+  bool try_finish(output_wait& writer);
+  void serve_reader() noexcept;
+  void serve_writers() noexcept;
+  void enqueue(buffer data);
+  void close_write() noexcept;
+  void close() noexcept;
+  void fail(int cause) noexcept;
+  void break_off(int cause) noexcept;
+  void stop_input(errc reason) noexcept;
+  [[nodiscard]] bool lingering() const noexcept { return read_closed_ && output_ended_; }
+  [[nodiscard]] time_point idle_deadline() const noexcept;
+  void arm_timer() noexcept;
+
+  shard* home_;
+  input_wait* reader_ = nullptr;
+  buffer_queue input_;
+  buffer_queue output_;
+  intrusive_list<output_wait, continuation> writers_;  // served strictly in order
+  time_point last_progress_;
+  duration idle_timeout_;
+  std::uint32_t input_limit_;
+  std::uint32_t output_limit_;
+  std::uint32_t last_unacknowledged_ = 0;
+  std::int16_t failure_ = 0;  // the first one: an errno, or a negated errc
+  errc input_stop_{};         // why this side takes no more input, if it is set
+
+  bool peer_ended_ : 1 = false;    // the peer ended its stream in good order
+  bool input_ended_ : 1 = false;   // the socket will deliver nothing more
+  bool input_paused_ : 1 = false;  // the queue is above its low mark
+  bool read_closed_ : 1 = false;
+  bool write_closed_ : 1 = false;
+  bool output_ended_ : 1 = false;  // the socket has the end of our stream
+  bool aborted_ : 1 = false;
+  bool draining_ : 1 = false;
+  bool released_ : 1 = false;
+  bool owned_ : 1 = true;
+};
+
+}  // namespace pinshard::detail

@@ -1,0 +1,52 @@
+// The bytes that wait in one direction of a connection.
+#pragma once
+
+#include <pinshard/reactor/buffer.hpp>
+
+#include <cstddef>
+#include <span>
+
+namespace pinshard::detail {
+
+/// A queue of bytes that holds no memory while it is empty. Small pieces are packed together, so
+/// that its memory stays proportional to size(). Queued bytes never move: the kernel may be sending
+/// the front while more is pushed.
+class buffer_queue {
+ public:
+  buffer_queue() = default;
+  buffer_queue(buffer_queue&&) = delete;
+  buffer_queue& operator=(buffer_queue&&) = delete;
+  ~buffer_queue() { clear(); }
+
+  [[nodiscard]] bool empty() const noexcept { return last_ == nullptr; }
+  [[nodiscard]] std::size_t size() const noexcept { return size_; }
+
+  void push(buffer data);
+  void push(std::span<const std::byte> bytes);
+
+  /// Removes the first piece. The queue must not be empty.
+  [[nodiscard]] buffer pop() noexcept;
+  /// Removes the first `count` bytes, which must be there.
+  void drop(std::size_t count) noexcept;
+  void clear() noexcept { drop(size_); }
+
+  /// The first piece. The queue must not be empty.
+  [[nodiscard]] std::span<const std::byte> front() const noexcept { return last_->next->bytes(); }
+
+  /// Shows each piece in order, until `visit` returns false.
+  template <class Visitor>
+  void for_each_piece(Visitor visit) const {
+    for (block* at = last_; at != nullptr;) {
+      at = at->next;
+      if (!visit(at->bytes()) || at == last_) return;
+    }
+  }
+
+ private:
+  void link(block* added) noexcept;
+
+  block* last_ = nullptr;  // the blocks form a ring, so last_->next is the first
+  std::size_t size_ = 0;
+};
+
+}  // namespace pinshard::detail

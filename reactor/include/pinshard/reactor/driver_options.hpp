@@ -1,0 +1,30 @@
+// The settings of the part of a shard that talks to the kernel.
+#pragma once
+
+#include <pinshard/reactor/detail/toolchain.hpp>
+
+namespace pinshard {
+
+/// Parts of io_uring that are used where the kernel has them. Switching one off gives the path that
+/// a kernel without it takes.
+struct uring_features {
+  bool registered_ring = true;  ///< Spares the kernel a descriptor look-up on every entry.
+  bool receive_cap = true;      ///< Stops a multishot receive at the connection's limit (6.17).
+  bool no_iowait = true;        ///< Keeps an idle shard from being shown as iowait (6.15).
+};
+
+struct driver_options {
+  static constexpr unsigned least_ring_entries = 8;
+  static constexpr unsigned most_ring_entries = 16'384;
+  static constexpr unsigned most_receive_buffers = 32'768;
+
+  /// How many operations one entry into the kernel can carry: 8 to 16,384. More than that in a turn
+  /// only costs another entry.
+  unsigned ring_entries = 512;
+  /// The most receive buffers, of 20 KiB each, that a shard lends the kernel: 1 to 32,768. It
+  /// starts with a few and adds more when they run out.
+  unsigned receive_buffers = 1024;
+  uring_features features{};
+};
+
+}  // namespace pinshard

@@ -1,0 +1,28 @@
+reactor_include = include_directories('include')
+
+reactor_lib = library(
+  'pinshard-reactor',
+  files(
+    'src/buffer.cpp',
+    'src/buffer_queue.cpp',
+    'src/counters.cpp',
+    'src/descriptor.cpp',
+    'src/error.cpp',
+    'src/pool.cpp',
+    'src/require.cpp',
+    'src/timer_wheel.cpp',
+    'src/uring/driver.cpp',
+    'src/uring/receive_buffers.cpp',
+    'src/uring/ring.cpp',
+  ),
+  include_directories: reactor_include,
+  dependencies: [liburing_dep],
+  install: true,
+)
+
+reactor_dep = declare_dependency(
+  include_directories: reactor_include,
+  link_with: reactor_lib,
+)
+
+install_subdir('include/pinshard', install_dir: get_option('includedir'))

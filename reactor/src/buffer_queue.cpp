@@ -1,0 +1,65 @@
+// Packs and unpacks a queue of bytes.
+#include <pinshard/reactor/detail/buffer_queue.hpp>
+
+#include <algorithm>
+
+namespace pinshard::detail {
+namespace {
+
+// Up to this size, copying a piece costs less than giving the kernel one more iovec.
+constexpr std::size_t cheap_to_copy = 1024;
+constexpr std::size_t largest_packed_block = (std::size_t{64} * 1024) - sizeof(block);
+
+}  // namespace
+
+void buffer_queue::push(buffer data) {
+  const std::size_t size = data.size();
+  if (size == 0) return;
+  const bool mostly_unused = size < data.block_->capacity / 4;
+  if (!empty() && (size <= cheap_to_copy || mostly_unused)) {
+    push(data.bytes());
+    return;
+  }
+  link(std::exchange(data.block_, nullptr));
+  size_ += size;
+}
+
+void buffer_queue::push(std::span<const std::byte> bytes) {
+  while (!bytes.empty()) {
+    if (empty() || last_->room() == 0) {
+      // Blocks grow with the queue, so that many small pieces still make few blocks.
+      link(block::create(std::min(std::max(bytes.size(), size_), largest_packed_block)));
+    }
+    const std::size_t taken = std::min(bytes.size(), last_->room());
+    last_->append(bytes.first(taken));
+    size_ += taken;
+    bytes = bytes.subspan(taken);
+  }
+}
+
+buffer buffer_queue::pop() noexcept {
+  block* first = last_->next;
+  last_->next = first->next;
+  if (first == last_) last_ = nullptr;
+  size_ -= first->size();
+  return buffer(first);
+}
+
+void buffer_queue::drop(std::size_t count) noexcept {
+  while (count != 0) {
+    block* first = last_->next;
+    if (count < first->size()) {
+      first->begin += static_cast<std::uint32_t>(count);
+      size_ -= count;
+      return;
+    }
+    count -= pop().size();
+  }
+}
+
+void buffer_queue::link(block* added) noexcept {
+  added->next = empty() ? added : std::exchange(last_->next, added);
+  last_ = added;
+}
+
+}  // namespace pinshard::detail

@@ -1,0 +1,35 @@
+// The names of the counters.
+#include <pinshard/reactor/counters.hpp>
+
+namespace pinshard {
+
+std::string_view name_of(counter which) noexcept {
+  static constexpr auto names = std::to_array<std::string_view>({
+      "turns",
+      "resumptions",
+      "preemptions",
+      "timers_fired",
+      "messages_received",
+      "sleeps",
+      "spins",
+      "spins_rewarded",
+      "kernel_entries",
+      "pool_misses",
+      "receives",
+      "bytes_received",
+      "receive_shortages",
+      "sends",
+      "bytes_sent",
+      "accepts",
+      "accept_pauses",
+      "connections_opened",
+      "connections_closed",
+      "read_pauses",
+      "write_waits",
+      "idle_timeouts",
+  });
+  static_assert(names.size() == counter_count);
+  return names[static_cast<std::size_t>(which)];
+}
+
+}  // namespace pinshard

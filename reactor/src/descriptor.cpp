@@ -1,0 +1,13 @@
+// Closes descriptors.
+#include <pinshard/reactor/detail/descriptor.hpp>
+
+#include <unistd.h>
+
+namespace pinshard::detail {
+
+void descriptor::close() noexcept {
+  // Linux frees the number even when close fails, so there is nothing to retry.
+  if (number_ >= 0) ::close(std::exchange(number_, -1));
+}
+
+}  // namespace pinshard::detail

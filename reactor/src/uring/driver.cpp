@@ -1,0 +1,275 @@
+// The io_uring driver: turns operations into submissions, and completions into their results.
+#include "receive_buffers.hpp"
+#include "ring.hpp"
+
+#include <pinshard/reactor/detail/descriptor.hpp>
+#include <pinshard/reactor/detail/driver.hpp>
+
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <sys/socket.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <climits>
+#include <cstdint>
+
+namespace pinshard::detail {
+namespace uring {
+namespace {
+
+/// What a completion answers. It rides in the low bits of the operation's address.
+enum class tag : std::uint8_t { plain, accept, receive, send, cancel, wake };
+constexpr std::uint64_t tag_mask = 7;
+static_assert(alignof(operation) > tag_mask);
+
+std::uint64_t user_data_of(operation* request, tag kind) noexcept {
+  return reinterpret_cast<std::uintptr_t>(request) | static_cast<std::uint64_t>(kind);
+}
+
+class uring_driver final : public driver {
+ public:
+  explicit uring_driver(counters& tally) : tally_(&tally), ring_(tally) {}
+
+  result<> open(const driver_options& options) {
+    if (auto opened = ring_.open(options.ring_entries, options.features); !opened) return opened;
+    if (auto opened = buffers_.open(ring_, options.receive_buffers); !opened) return opened;
+    doorbell_ = descriptor(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
+    if (!doorbell_) return explain_failure_to_start(errno);
+    caps_receives_ = options.features.receive_cap && kernel_caps_receives();
+    watch_doorbell();
+    return {};
+  }
+
+  [[nodiscard]] std::string_view name() const noexcept override { return "io_uring"; }
+
+  [[nodiscard]] time_point now() const noexcept override {
+    return time_point(std::chrono::steady_clock::now().time_since_epoch());
+  }
+
+  void accept(operation& request, int listener, bool many) noexcept override {
+    io_uring_sqe& entry = ring_.next_submission();
+    io_uring_prep_accept(&entry, listener, nullptr, nullptr, SOCK_CLOEXEC);
+    if (many) entry.ioprio |= IORING_ACCEPT_MULTISHOT;
+    track(entry, request, tag::accept);
+  }
+
+  void connect(operation& request, int socket,
+               std::span<const std::byte> address) noexcept override {
+    io_uring_sqe& entry = ring_.next_submission();
+    io_uring_prep_connect(&entry, socket, reinterpret_cast<const sockaddr*>(address.data()),
+                          static_cast<socklen_t>(address.size()));
+    track(entry, request, tag::plain);
+  }
+
+  void receive(operation& request, int socket, std::size_t wanted) noexcept override {
+    if (buffers_.stock() == 0) buffers_.grow();
+    io_uring_sqe& entry = ring_.next_submission();
+    prepare_receive(entry, socket, caps_receives_ ? wanted : 0);
+    track(entry, request, tag::receive);
+  }
+
+  void send(operation& request, int socket, const buffer_queue& data) noexcept override {
+    const std::span<const std::byte> first = data.front();
+    const msghdr* pieces = first.size() == data.size() ? nullptr : gather(data);
+    io_uring_sqe& entry = ring_.next_submission();
+    if (pieces == nullptr) {
+      io_uring_prep_send(&entry, socket, first.data(), first.size(), MSG_NOSIGNAL);
+    } else {
+      io_uring_prep_sendmsg(&entry, socket, pieces, MSG_NOSIGNAL);
+    }
+    track(entry, request, tag::send);
+    tally_->add(counter::sends);
+  }
+
+  void cancel(operation& request) noexcept override {
+    if (!request.busy() || request.state.cancelled) return;
+    request.state.cancelled = true;
+    if (request.state.in_kernel) submit_cancel(request);
+  }
+
+  void wait(duration timeout) noexcept override {
+    if (first_starved_ != nullptr) [[unlikely]] {
+      feed_starved();
+      timeout = 0ns;
+    }
+    ring_.enter(timeout);
+    if (!ring_.has_submissions()) used_messages_ = used_pieces_ = 0;
+    ring_.consume_completions([this](const io_uring_cqe& completion) { deliver(completion); });
+  }
+
+  [[nodiscard]] bool has_work() const noexcept override {
+    return ring_.has_submissions() || ring_.has_completions() || first_starved_ != nullptr;
+  }
+
+  void wake() noexcept override { eventfd_write(doorbell_.number(), 1); }
+
+  void finish() noexcept override {
+    require(busy_requests_ == 0, "a driver was stopped with operations in flight");
+    ring_.close();
+  }
+
+ private:
+  /// The cap shares its field with file_index, which kernels before 6.17 refuse in a receive.
+  static void prepare_receive(io_uring_sqe& entry, int socket, std::size_t cap) noexcept {
+    io_uring_prep_recv_multishot(&entry, socket, nullptr, 0, 0);
+    entry.flags |= IOSQE_BUFFER_SELECT;
+    entry.buf_group = 0;
+    entry.file_index = static_cast<std::uint32_t>(std::min<std::size_t>(cap, INT_MAX));
+  }
+
+  /// The kernel checks a request's fields before its descriptor, so EBADF means that it knows the
+  /// cap.
+  bool kernel_caps_receives() noexcept {
+    prepare_receive(ring_.next_submission(), -1, 1);
+    int answer = 0;
+    while (answer == 0) {
+      ring_.enter(forever);
+      ring_.consume_completions([&](const io_uring_cqe& completion) { answer = completion.res; });
+    }
+    return answer == -EBADF;
+  }
+
+  /// A multishot poll fires on every write, so nobody needs to read the counter back.
+  void watch_doorbell() noexcept {
+    io_uring_sqe& entry = ring_.next_submission();
+    io_uring_prep_poll_multishot(&entry, doorbell_.number(), POLLIN);
+    entry.user_data = user_data_of(nullptr, tag::wake);
+  }
+
+  void track(io_uring_sqe& entry, operation& request, tag kind) noexcept {
+    require(!request.busy(), "an operation was submitted twice");
+    entry.user_data = user_data_of(&request, kind);
+    request.state.kind = static_cast<std::uint8_t>(kind);
+    request.state.busy = true;
+    request.state.in_kernel = true;
+    ++busy_requests_;
+  }
+
+  void submit_cancel(operation& request) noexcept {
+    io_uring_sqe& entry = ring_.next_submission();
+    io_uring_prep_cancel64(&entry, user_data_of(&request, static_cast<tag>(request.state.kind)), 0);
+    entry.user_data = user_data_of(&request, tag::cancel);
+    request.state.cancel_in_kernel = true;
+  }
+
+  /// The kernel copies a message and its iovecs on submission, so they only last for one turn.
+  const msghdr* gather(const buffer_queue& data) noexcept {
+    if (used_messages_ == messages_.size() || pieces_.size() - used_pieces_ < IOV_MAX) {
+      ring_.submit_all();
+      used_messages_ = used_pieces_ = 0;
+    }
+    msghdr& message = messages_[used_messages_++];
+    message = {};
+    message.msg_iov = &pieces_[used_pieces_];
+    data.for_each_piece([&](std::span<std::byte> piece) {
+      pieces_[used_pieces_++] = {.iov_base = piece.data(), .iov_len = piece.size()};
+      return ++message.msg_iovlen < IOV_MAX;
+    });
+    return &message;
+  }
+
+  void deliver(const io_uring_cqe& completion) noexcept {
+    const auto kind = static_cast<tag>(completion.user_data & tag_mask);
+    // An overflow ends a multishot with a good result, so only this flag says whether it goes on.
+    const bool last = (completion.flags & IORING_CQE_F_MORE) == 0;
+    if (kind == tag::wake) {
+      if (last) watch_doorbell();
+      return;
+    }
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel hands the address back as a number
+    auto& request = *reinterpret_cast<operation*>(completion.user_data & ~tag_mask);
+    if (kind == tag::cancel) {
+      request.state.cancel_in_kernel = false;
+      // A request that is between two attempts cannot be found, and may then go on waiting.
+      if (completion.res < 0 && request.state.in_kernel) submit_cancel(request);
+    } else {
+      if (last) request.state.in_kernel = false;
+      deliver_result(request, kind, completion);
+    }
+    settle_if_free(request);
+  }
+
+  void deliver_result(operation& request, tag kind, const io_uring_cqe& completion) noexcept {
+    const int value = completion.res;
+    const auto size = static_cast<std::size_t>(std::max(value, 0));
+    if ((completion.flags & IORING_CQE_F_BUFFER) != 0) {
+      buffer data = buffers_.take(completion.flags >> IORING_CQE_BUFFER_SHIFT, size);
+      if (size != 0) {
+        tally_->add(counter::receives);
+        tally_->add(counter::bytes_received, size);
+        request.on_data(std::move(data));
+        return;
+      }
+    }
+    if (value == -ECANCELED) return;
+    if (kind == tag::receive && value == -ENOBUFS) {
+      if (!request.state.cancelled) starve(request);
+      return;
+    }
+    if (kind == tag::send) tally_->add(counter::bytes_sent, size);
+    if (kind == tag::accept && value >= 0) tally_->add(counter::accepts);
+    request.on_result(value);
+  }
+
+  void settle_if_free(operation& request) noexcept {
+    if (request.state.in_kernel || request.state.cancel_in_kernel || request.state.starved) return;
+    request.state.busy = false;
+    request.state.cancelled = false;
+    --busy_requests_;
+    request.on_settled();
+  }
+
+  /// A receive that found no buffer stays busy in a queue, with its data still in the socket. If
+  /// all were retried at once, most would only fail again.
+  void starve(operation& request) noexcept {
+    tally_->add(counter::receive_shortages);
+    request.state.starved = true;
+    request.state.next = nullptr;
+    (first_starved_ != nullptr ? last_starved_->state.next : first_starved_) = &request;
+    last_starved_ = &request;
+  }
+
+  void feed_starved() noexcept {
+    buffers_.grow();
+    for (std::size_t fed = 0; fed < buffers_.stock() && first_starved_ != nullptr; ++fed) {
+      operation& request = *std::exchange(first_starved_, first_starved_->state.next);
+      request.state.starved = false;
+      settle_if_free(request);
+    }
+  }
+
+  counters* tally_;
+  receive_buffers buffers_;  // before the ring, so that it outlives its registration
+  ring ring_;
+  descriptor doorbell_;
+  bool caps_receives_ = false;
+  std::size_t busy_requests_ = 0;
+  operation* first_starved_ = nullptr;
+  operation* last_starved_ = nullptr;
+
+  std::size_t used_messages_ = 0;
+  std::size_t used_pieces_ = 0;
+  std::array<msghdr, 256> messages_{};
+  std::array<iovec, std::size_t{2} * IOV_MAX> pieces_{};
+};
+
+}  // namespace
+}  // namespace uring
+
+result<std::unique_ptr<driver>> make_uring_driver(const driver_options& options, counters& tally) {
+  if (options.ring_entries < driver_options::least_ring_entries ||
+      options.ring_entries > driver_options::most_ring_entries) {
+    return error(errc::invalid_argument, "the number of ring entries must be from 8 to 16384");
+  }
+  if (options.receive_buffers < 1 ||
+      options.receive_buffers > driver_options::most_receive_buffers) {
+    return error(errc::invalid_argument, "the number of receive buffers must be from 1 to 32768");
+  }
+  auto made = std::make_unique<uring::uring_driver>(tally);
+  if (result<> opened = made->open(options); !opened) return std::move(opened).error();
+  return made;
+}
+
+}  // namespace pinshard::detail

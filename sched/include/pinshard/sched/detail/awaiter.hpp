@@ -1,0 +1,109 @@
+// Gives every suspension the same face: it yields a result<T>, or a T after or_fail().
+#pragma once
+
+#include <pinshard/reactor/result.hpp>
+#include <pinshard/sched/detail/continuation.hpp>
+
+#include <concepts>
+#include <coroutine>
+#include <optional>
+#include <type_traits>
+#include <utility>
+
+namespace pinshard::detail {
+
+/// Where work leaves its value for whoever awaits it.
+template <class T>
+class value_slot {
+ public:
+  template <class From>
+  void put(From&& value) {
+    value_.emplace(std::forward<From>(value));
+  }
+  // NOLINTNEXTLINE(bugprone-unchecked-optional-access): work that did not fail has put a value
+  T take() { return std::move(*value_); }
+  result<T> take_result() { return take(); }
+
+ private:
+  std::optional<T> value_;
+};
+
+template <>
+class value_slot<void> {
+ public:
+  static void take() noexcept {}
+  static result<> take_result() noexcept { return {}; }
+};
+
+/// What or_fail() returns.
+template <class Awaiter>
+class [[nodiscard("or_fail() does nothing until it is awaited")]] unwrapping {
+ public:
+  explicit unwrapping(Awaiter&& inner) : inner_(std::move(inner)) { inner_.fail_caller_on_error(); }
+
+  [[nodiscard]] bool await_ready() const noexcept { return false; }
+  template <std::derived_from<task_frame> Promise>
+  bool await_suspend(std::coroutine_handle<Promise> caller) {
+    return inner_.await_suspend(caller);
+  }
+  typename Awaiter::value_type await_resume() { return inner_.slot().take(); }
+
+ private:
+  Awaiter inner_;
+};
+
+/// Makes `Base`, a kind of suspension, awaitable from a task. It may be moved until it is awaited.
+template <class Derived, class T, class Base = wait>
+class awaiter : public Base {
+ public:
+  using value_type = T;
+
+  /// Gives the value itself, or ends the awaiting task with the error. Nothing is thrown.
+  unwrapping<Derived> or_fail() && { return unwrapping<Derived>(static_cast<Derived&&>(*this)); }
+
+  [[nodiscard]] bool await_ready() const noexcept { return false; }
+  template <std::derived_from<task_frame> Promise>
+  bool await_suspend(std::coroutine_handle<Promise> caller) {
+    return this->suspend(caller.promise());
+  }
+  result<T> await_resume() {
+    if (this->failure()) return std::move(this->failure());
+    return slot_.take_result();
+  }
+
+  value_slot<T>& slot() noexcept { return slot_; }
+
+ protected:
+  using Base::Base;
+
+ private:
+  [[no_unique_address]] value_slot<T> slot_;
+};
+
+/// A suspension whose outcome is known before it is awaited.
+class known_outcome : public suspension {
+ protected:
+  bool suspend(task_frame& caller) noexcept {
+    set_caller(caller);
+    return suspend_if_needed();
+  }
+};
+
+template <class T>
+class result_awaiter final : public awaiter<result_awaiter<T>, T, known_outcome> {
+ public:
+  explicit result_awaiter(result<T>&& outcome) {
+    if (!outcome) {
+      this->set_failure(std::move(outcome).error());
+    } else if constexpr (!std::is_void_v<T>) {
+      this->slot().put(*std::move(outcome));
+    }
+  }
+};
+
+template <class T>
+unwrapping<result_awaiter<T>> operator co_await(unwrap_request<T>&& request) {
+  return result_awaiter<T>(std::move(request.outcome)).or_fail();
+}
+
+}  // namespace pinshard::detail

@@ -1,0 +1,139 @@
+// The unit of work that a shard runs, and the scope through which cancellation reaches it.
+//
+// A *continuation* is something to run later on a shard. It lives in whatever waits for it, mostly
+// a coroutine frame, so scheduling never allocates. A *strand* is a chain of tasks, each awaiting
+// the next. Only its innermost task can be suspended in a *wait*, so a *scope* has at most one wait
+// to interrupt. Groups and deadlines are waits that hold inner scopes and pass the interruption on.
+//
+// Coroutines never resume each other. Each names its successor with hand_over() and returns to the
+// shard's loop, so the stack stays flat at any depth and at any level of optimisation.
+#pragma once
+
+#include <pinshard/reactor/detail/intrusive_list.hpp>
+#include <pinshard/reactor/error.hpp>
+
+#include <coroutine>
+
+namespace pinshard::detail {
+
+/// In at most one queue at a time: a shard's, a mailbox, or that of the thing it waits for.
+class continuation : public list_node<continuation> {
+ public:
+  virtual void run() noexcept = 0;
+
+ protected:
+  continuation() = default;
+  continuation(continuation&&) noexcept = default;
+  ~continuation() = default;
+};
+
+/// Runs `next` as soon as the present continuation returns, or after the rest of the ready queue
+/// if this strand has used up its budget.
+void hand_over(continuation& next) noexcept;
+
+/// Adds `next` to this shard's ready queue.
+void schedule(continuation& next) noexcept;
+
+/// A continuation that follows some work, and learns whether it failed.
+class sequel : public continuation {
+ public:
+  void set_failure(error failure) noexcept { failure_ = std::move(failure); }
+
+ protected:
+  sequel() = default;
+  sequel(sequel&&) noexcept = default;
+  ~sequel() = default;
+
+  [[nodiscard]] error& failure() noexcept { return failure_; }
+
+ private:
+  error failure_;
+};
+
+class wait;
+
+/// Once cancelled it stays so: every later wait in it fails at once.
+class scope {
+ public:
+  [[nodiscard]] bool cancelled() const noexcept { return cancelled_; }
+  /// Runs no coroutine, so it is safe from anywhere on the scope's shard.
+  void cancel() noexcept;
+
+ private:
+  friend class wait;
+
+  wait* waiting_ = nullptr;
+  bool cancelled_ = false;
+};
+
+/// The part of a task's promise that does not depend on its result.
+struct task_frame {
+  std::coroutine_handle<> coroutine;
+  scope* enclosing = nullptr;
+  sequel* owner = nullptr;
+
+  /// Destroys the frame, locals first, and hands over to its owner.
+  void finish() noexcept;
+};
+
+/// The point at which a task is suspended in a co_await.
+class suspension : public sequel {
+ public:
+  /// From now on a failure ends the awaiting task in place of resuming it.
+  void fail_caller_on_error() noexcept { fails_caller_ = true; }
+
+  void run() noexcept override;
+
+ protected:
+  suspension() = default;
+  suspension(suspension&&) noexcept = default;
+  ~suspension() = default;
+
+  void set_caller(task_frame& caller) noexcept { caller_ = &caller; }
+  [[nodiscard]] task_frame& caller() const noexcept { return *caller_; }
+
+  /// For an await whose outcome is already known: whether the task has to suspend all the same.
+  bool suspend_if_needed() noexcept;
+
+ private:
+  task_frame* caller_ = nullptr;
+  bool fails_caller_ = false;
+};
+
+/// A suspension that waits for an event, and that cancellation can interrupt.
+class wait : public suspension {
+ public:
+  /// Ends a pending wait: leaves any queue, and schedules the task.
+  void complete() noexcept;
+  void complete(error failure) noexcept;
+
+ protected:
+  enum class progress : bool { done, pending };
+
+  wait() = default;
+  wait(wait&&) noexcept = default;
+  ~wait() = default;
+
+  bool suspend(task_frame& caller);
+
+  /// For start(): finishes at once with an error.
+  progress refuse(error failure) noexcept {
+    set_failure(std::move(failure));
+    return progress::done;
+  }
+
+  /// Puts the wait beyond the reach of cancellation, before the task is resumed by other means.
+  void leave_scope() noexcept { caller().enclosing->waiting_ = nullptr; }
+
+ private:
+  friend class scope;
+
+  /// In a cancelled scope most waits fail unstarted. The others are started and interrupted.
+  [[nodiscard]] virtual bool starts_when_cancelled() const noexcept { return false; }
+  /// If it says pending, the wait must be completed later.
+  virtual progress start() = 0;
+  /// Asks a pending wait to end, now or later. Called at most once.
+  virtual void interrupt() noexcept { complete(errc::cancelled); }
+};
+
+}  // namespace pinshard::detail

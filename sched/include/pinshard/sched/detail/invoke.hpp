@@ -1,0 +1,69 @@
+// Turns whatever a user hands over, a callable or an awaitable, into a task that owns it.
+#pragma once
+
+#include <pinshard/sched/task.hpp>
+
+#include <functional>
+#include <type_traits>
+#include <utility>
+
+namespace pinshard::detail {
+
+/// A task, or one of the library's waits.
+template <class Work>
+concept awaitable = requires(Work work) {
+  typename Work::value_type;
+  std::move(work).or_fail().await_resume();
+};
+
+/// Anything whose or_fail() can be awaited: an awaitable or a result.
+template <class Work>
+concept fallible = requires(Work work) {
+  typename Work::value_type;
+  std::move(work).or_fail();
+};
+
+template <class Returned>
+struct unwrapped {
+  using type = Returned;
+};
+template <fallible Returned>
+struct unwrapped<Returned> {
+  using type = typename Returned::value_type;
+};
+
+/// The T of a callable that returns T, result<T>, task<T> or another awaitable of T.
+template <class Function, class... Args>
+using value_of_call =
+    typename unwrapped<std::remove_cvref_t<std::invoke_result_t<Function&, Args...>>>::type;
+
+/// The frame holds the callable, its arguments and any temporaries made from them until the call
+/// has ended, so a lambda's captures and a coroutine's reference parameters stay alive.
+template <class Function, class... Args>
+task<value_of_call<Function, Args...>> call_as_task(Function function, Args... args) {
+  if constexpr (fallible<std::invoke_result_t<Function&, Args...>>) {
+    co_return co_await std::invoke(function, std::move(args)...).or_fail();
+  } else {
+    co_return std::invoke(function, std::move(args)...);
+  }
+}
+
+template <class T>
+task<T> as_task(task<T> work) noexcept {
+  return work;
+}
+
+template <awaitable Work>
+task<typename Work::value_type> as_task(Work work) {
+  co_return co_await std::move(work).or_fail();
+}
+
+template <std::invocable Function>
+auto as_task(Function function) {
+  return call_as_task(std::move(function));
+}
+
+template <class Work>
+using value_of_work = typename decltype(as_task(std::declval<Work>()))::value_type;
+
+}  // namespace pinshard::detail

@@ -1,0 +1,145 @@
+// One shard: its loop, and everything that only its thread may touch.
+#pragma once
+
+#include <pinshard/reactor/counters.hpp>
+#include <pinshard/reactor/detail/driver.hpp>
+#include <pinshard/reactor/detail/pool.hpp>
+#include <pinshard/reactor/detail/timer_wheel.hpp>
+#include <pinshard/sched/detail/continuation.hpp>
+#include <pinshard/sched/detail/mailbox.hpp>
+#include <pinshard/sched/detail/spin_policy.hpp>
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+namespace pinshard::detail {
+
+/// State that a higher layer keeps on each shard, such as a transport.
+class shard_service {
+ public:
+  shard_service() = default;
+  shard_service(shard_service&&) = delete;
+  shard_service& operator=(shard_service&&) = delete;
+  virtual ~shard_service() = default;
+
+  /// The runtime is stopping: finish what is left, and give up on it at `deadline`.
+  virtual void wind_down(time_point /*deadline*/) noexcept {}
+  [[nodiscard]] virtual bool wound_down() const noexcept { return true; }
+};
+
+class shard;
+
+struct shard_setup {
+  unsigned index = 0;
+  /// Every shard of the runtime. All are there before any runs a task.
+  std::span<const std::unique_ptr<shard>> siblings;
+  std::optional<duration> spin;
+  std::size_t pool_bytes = 0;
+  std::uint64_t seed = 0;
+};
+
+/// A turn is a step(), which runs what is ready and never blocks, and a wait(), which makes the
+/// turn's one system call. The shard takes time and randomness from nowhere but its driver and its
+/// seed, so one thread can also drive many shards. Only post_from_outside() and tally() are for
+/// other threads.
+class shard {
+ public:
+  /// How many awaits in a row a strand may finish without giving way.
+  static constexpr unsigned strand_budget = 128;
+  /// How many continuations run between two looks at I/O and timers.
+  static constexpr std::size_t turn_budget = 256;
+
+  explicit shard(const shard_setup& setup);
+  shard(shard&&) = delete;
+  shard& operator=(shard&&) = delete;
+  ~shard();
+
+  /// The calling thread's shard. Never inlined, so that it is read afresh after a suspension.
+  [[gnu::noinline]] static shard& current() noexcept;
+  [[gnu::noinline]] static shard* current_or_null() noexcept;
+  static void set_current(shard* running) noexcept;
+  void require_current(const char* complaint) const noexcept {
+    require(current_or_null() == this, complaint);
+  }
+
+  void attach(std::unique_ptr<driver> io) noexcept;
+  void step() noexcept;
+  void wait() noexcept;
+  /// After this, the loop goes on until stopped() and then calls finish().
+  void begin_stop(duration grace) noexcept;
+  [[nodiscard]] bool stopped() const noexcept;
+  void finish() noexcept;
+
+  void schedule(continuation& next) noexcept {
+    ready_.push_back(next);
+    ++ready_count_;
+  }
+  void hand_over(continuation& next) noexcept;
+  /// Counts one await that did not wait, and says whether the strand may go on.
+  [[nodiscard]] bool spend_budget() noexcept { return budget_ != 0 && --budget_ != 0; }
+  /// Runs `chore` after this turn's tasks and before its system call, however often it is asked.
+  void at_end_of_turn(continuation& chore) noexcept {
+    if (!chore.linked()) chores_.push_back(chore);
+  }
+
+  /// Sends `message` to a shard of this runtime, in one batch with the rest of the turn's.
+  void post(unsigned recipient, continuation& message) noexcept;
+  void post_from_outside(continuation& message) noexcept;
+
+  [[nodiscard]] unsigned index() const noexcept { return index_; }
+  [[nodiscard]] unsigned shard_count() const noexcept;
+  [[nodiscard]] shard& sibling(unsigned index) const noexcept;
+  [[nodiscard]] driver& io() const noexcept { return *driver_; }
+  [[nodiscard]] timer_wheel& timers() noexcept { return timers_; }
+  [[nodiscard]] counters& tally() noexcept { return tally_; }
+  /// When this turn began. It costs nothing to read, and is good enough for coarse timeouts.
+  [[nodiscard]] time_point turn_time() const noexcept { return turn_time_; }
+  [[nodiscard]] std::uint64_t random_bits() noexcept;
+
+  /// This shard's one Service, made from the shard at its first use.
+  template <class Service>
+  Service& service() {
+    for (const auto& present : services_) {
+      if (auto* wanted = dynamic_cast<Service*>(present.get())) return *wanted;
+    }
+    return static_cast<Service&>(*services_.emplace_back(std::make_unique<Service>(*this)));
+  }
+
+ private:
+  void run_ready() noexcept;
+  void send_mail() noexcept;
+  void deliver(mail_batch& batch) noexcept;
+  [[nodiscard]] bool has_work() const noexcept;
+  bool spin(time_point deadline) noexcept;
+  void sleep(time_point deadline) noexcept;
+
+  intrusive_list<continuation> ready_;
+  std::size_t ready_count_ = 0;
+  continuation* next_ = nullptr;  // the running strand's successor
+  unsigned budget_ = 0;
+  unsigned index_;
+  intrusive_list<continuation> chores_;
+  time_point turn_time_;
+  spin_policy spin_;
+  std::uint64_t random_state_;
+  bool stopping_ = false;
+
+  std::vector<mail_batch> outboxes_;  // by recipient
+  std::vector<unsigned> recipients_;  // those whose outbox is not empty
+  std::vector<std::unique_ptr<shard_service>> services_;
+
+  // Senders read these two, so they keep away from what changes in every turn.
+  alignas(cache_line) std::unique_ptr<driver> driver_;
+  std::span<const std::unique_ptr<shard>> siblings_;
+
+  mailbox mailbox_;
+  counters tally_;
+  memory_pool pool_;
+  timer_wheel timers_;
+};
+
+}  // namespace pinshard::detail

@@ -1,0 +1,40 @@
+// A flag that tasks of one shard can wait for.
+#pragma once
+
+#include <pinshard/sched/detail/awaiter.hpp>
+
+namespace pinshard {
+
+/// For the tasks of one shard. It must outlive its waiters.
+class event {
+  class [[nodiscard("this does nothing until it is awaited")]] waiter final
+      : public detail::awaiter<waiter, void> {
+   public:
+    explicit waiter(event& awaited) noexcept : awaited_(&awaited) {}
+
+   private:
+    progress start() override;
+
+    event* awaited_;
+  };
+
+ public:
+  event() = default;
+  event(event&&) = delete;
+  event& operator=(event&&) = delete;
+  ~event();
+
+  /// Wakes every waiter, in the order of their arrival. Until reset(), a wait ends at once.
+  void set() noexcept;
+  void reset() noexcept { set_ = false; }
+  [[nodiscard]] bool is_set() const noexcept { return set_; }
+
+  /// Cancellation ends the wait and leaves the event as it is.
+  waiter wait() noexcept { return waiter(*this); }
+
+ private:
+  detail::intrusive_list<waiter, detail::continuation> waiters_;
+  bool set_ = false;
+};
+
+}  // namespace pinshard

@@ -1,0 +1,76 @@
+// Scopes within a task: one that adds a deadline, and one that keeps cancellation out.
+#pragma once
+
+#include <pinshard/reactor/clock.hpp>
+#include <pinshard/reactor/detail/timer_wheel.hpp>
+#include <pinshard/sched/detail/invoke.hpp>
+#include <pinshard/sched/time.hpp>
+
+#include <utility>
+
+namespace pinshard {
+namespace detail {
+
+/// Runs a task in an inner scope, which the deadline or the outer scope cancels.
+class deadline_scope : public wait, private timer {
+ public:
+  deadline_scope(unstarted_task child, time_point deadline) noexcept
+      : child_(std::move(child)), deadline_(deadline) {}
+
+ protected:
+  unstarted_task& child() noexcept { return child_; }
+
+ private:
+  progress start() final;
+  void run() noexcept final;
+  void interrupt() noexcept final;
+  void on_deadline() noexcept final;
+
+  unstarted_task child_;
+  time_point deadline_;
+  scope inner_;
+  bool running_ = false;
+  bool expired_ = false;
+};
+
+/// Runs a task in an inner scope that nothing cancels.
+class shielded_scope : public suspension {
+ public:
+  explicit shielded_scope(unstarted_task child) noexcept : child_(std::move(child)) {}
+  void run() noexcept final;
+
+ protected:
+  bool suspend(task_frame& caller) noexcept;
+  unstarted_task& child() noexcept { return child_; }
+
+ private:
+  unstarted_task child_;
+  scope inner_;
+};
+
+}  // namespace detail
+
+/// Awaits `work`, which is a task, a wait such as `peer.read()`, or a callable that gives one.
+///
+/// At the deadline the work is cancelled, and when it has ended its errc::cancelled becomes
+/// errc::timed_out. A value or another error that the work still produces is returned as it is.
+template <class Work>
+auto within(time_point deadline, Work work) {
+  return detail::task_awaiter<detail::value_of_work<Work>, detail::deadline_scope>(
+      detail::as_task(std::move(work)), deadline);
+}
+
+template <class Work>
+auto within(duration span, Work work) {
+  return within(later_by(now(), span), std::move(work));
+}
+
+/// Awaits `work` out of the reach of cancellation, for cleaning up. Bound it with a within()
+/// inside.
+template <class Work>
+auto shielded(Work work) {
+  return detail::task_awaiter<detail::value_of_work<Work>, detail::shielded_scope>(
+      detail::as_task(std::move(work)));
+}
+
+}  // namespace pinshard

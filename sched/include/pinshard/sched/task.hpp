@@ -1,0 +1,191 @@
+// The coroutine that stays on its shard.
+#pragma once
+
+#include <pinshard/reactor/detail/pool.hpp>
+#include <pinshard/reactor/result.hpp>
+#include <pinshard/sched/detail/awaiter.hpp>
+
+#include <coroutine>
+#include <exception>
+#include <utility>
+
+namespace pinshard {
+
+template <class T = void>
+class task;
+
+namespace detail {
+
+class promise_base : public task_frame, public pooled {
+  struct final_awaiter : std::suspend_always {
+    template <class Promise>
+    void await_suspend(std::coroutine_handle<Promise> self) const noexcept {
+      self.promise().finish();
+    }
+  };
+
+ public:
+  [[nodiscard]] std::suspend_always initial_suspend() const noexcept { return {}; }
+  [[nodiscard]] final_awaiter final_suspend() const noexcept { return {}; }
+  void unhandled_exception() const noexcept;
+};
+
+template <class T>
+class promise : public promise_base {
+ public:
+  task<T> get_return_object() noexcept;
+
+  void return_value(result<T>&& outcome) {
+    if (outcome) {
+      slot_->put(*std::move(outcome));
+    } else {
+      owner->set_failure(std::move(outcome).error());
+    }
+  }
+  template <class From = T>
+    requires std::convertible_to<From, result<T>>
+  void return_value(From&& value) {
+    if constexpr (std::same_as<std::remove_cvref_t<From>, T>) {
+      slot_->put(std::forward<From>(value));
+    } else {
+      return_value(result<T>(std::forward<From>(value)));
+    }
+  }
+
+  void deliver_to(value_slot<T>& slot) noexcept { slot_ = &slot; }
+
+ private:
+  value_slot<T>* slot_ = nullptr;
+};
+
+template <>
+class promise<void> : public promise_base {
+ public:
+  task<> get_return_object() noexcept;
+  void return_void() const noexcept {}
+  void deliver_to(value_slot<void>& /*nothing*/) const noexcept {}
+};
+
+/// Owns a task's frame until the task is started. From then on the frame destroys itself.
+class unstarted_task {
+ public:
+  unstarted_task() = default;
+  explicit unstarted_task(task_frame& frame) noexcept : frame_(&frame) {}
+  unstarted_task(unstarted_task&& other) noexcept : frame_(std::exchange(other.frame_, nullptr)) {}
+  unstarted_task& operator=(unstarted_task&& other) noexcept {
+    unstarted_task taken(std::move(other));
+    std::swap(frame_, taken.frame_);
+    return *this;
+  }
+  ~unstarted_task() {
+    if (frame_ != nullptr) frame_->coroutine.destroy();
+  }
+
+  explicit operator bool() const noexcept { return frame_ != nullptr; }
+
+  template <class T>
+  void deliver_to(value_slot<T>& slot) noexcept {
+    static_cast<promise<T>&>(frame()).deliver_to(slot);
+  }
+
+  /// Runs the task up to its first suspension. When it has ended, `owner` runs.
+  void start(scope& enclosing, sequel& owner) noexcept {
+    task_frame& started = frame();
+    frame_ = nullptr;
+    started.enclosing = &enclosing;
+    started.owner = &owner;
+    started.coroutine.resume();
+  }
+
+  [[nodiscard]] task_frame& frame() const noexcept {
+    require(frame_ != nullptr, "a task was awaited twice, or after it was moved from");
+    return *frame_;
+  }
+
+ private:
+  task_frame* frame_ = nullptr;
+};
+
+/// Awaits a task in the caller's own scope. It runs twice: to start the task, and after it.
+class subtask : public suspension {
+ public:
+  explicit subtask(unstarted_task child) noexcept : child_(std::move(child)) {}
+  void run() noexcept final;
+
+ protected:
+  bool suspend(task_frame& caller) noexcept;
+  unstarted_task& child() noexcept { return child_; }
+
+ private:
+  unstarted_task child_;
+};
+
+/// An awaiter whose value comes from the task that `Base` holds.
+template <class T, class Base>
+class [[nodiscard("this does nothing until it is awaited")]] task_awaiter final
+    : public awaiter<task_awaiter<T, Base>, T, Base> {
+  using parent = awaiter<task_awaiter, T, Base>;
+
+ public:
+  template <class... Extra>
+  explicit task_awaiter(task<T> work, Extra... extra)
+      : parent(std::move(work).release(), extra...) {}
+
+  template <std::derived_from<task_frame> Promise>
+  bool await_suspend(std::coroutine_handle<Promise> caller) {
+    this->child().deliver_to(this->slot());
+    return parent::await_suspend(caller);
+  }
+};
+
+}  // namespace detail
+
+/// A coroutine that never leaves its shard, so the state it touches needs no lock. It starts when
+/// it is awaited, which gives a result<T>. Other tasks of the shard may run at any co_await.
+///
+/// A task<T> ends with `co_return value` or `co_return error`, and any task with `co_await
+/// fail(error)` or an or_fail() that fails. An exception that escapes becomes errc::exception. It
+/// shares its caller's scope, so cancellation and deadlines reach its waits.
+template <class T>
+class [[nodiscard("a task does nothing until it is awaited")]] task {
+  using awaiter = detail::task_awaiter<T, detail::subtask>;
+
+ public:
+  using value_type = T;
+  using promise_type = detail::promise<T>;
+
+  awaiter operator co_await() && { return awaiter(std::move(*this)); }
+  /// Awaiting uses a task up: write `co_await std::move(work)`.
+  void operator co_await() & = delete;
+
+  /// Gives the value itself, or ends the awaiting task with the error. Nothing is thrown.
+  detail::unwrapping<awaiter> or_fail() && { return awaiter(std::move(*this)).or_fail(); }
+
+  /// For the scheduler.
+  detail::unstarted_task release() && noexcept { return std::move(frame_); }
+
+ private:
+  friend promise_type;
+  explicit task(detail::task_frame& frame) noexcept : frame_(frame) {}
+
+  detail::unstarted_task frame_;
+};
+
+/// `co_await fail(error)` ends the task with that error, destroying its locals as a return would.
+inline auto fail(error failure) {
+  detail::require(static_cast<bool>(failure), "fail() needs an error that is set");
+  return detail::result_awaiter<void>(std::move(failure)).or_fail();
+}
+
+template <class T>
+task<T> detail::promise<T>::get_return_object() noexcept {
+  coroutine = std::coroutine_handle<promise>::from_promise(*this);
+  return task<T>(*this);
+}
+
+inline task<> detail::promise<void>::get_return_object() noexcept {
+  coroutine = std::coroutine_handle<promise>::from_promise(*this);
+  return task<>(*this);
+}
+
+}  // namespace pinshard

@@ -1,0 +1,31 @@
+sched_include = include_directories('include')
+
+sched_lib = library(
+  'pinshard-sched',
+  files(
+    'src/continuation.cpp',
+    'src/event.cpp',
+    'src/group.cpp',
+    'src/mailbox.cpp',
+    'src/runtime.cpp',
+    'src/scope.cpp',
+    'src/shard.cpp',
+    'src/shard_threads.cpp',
+    'src/shards.cpp',
+    'src/signal_mask.cpp',
+    'src/time.cpp',
+    'src/topology/cpu_quota.cpp',
+    'src/topology/topology.cpp',
+  ),
+  include_directories: sched_include,
+  dependencies: [reactor_dep, threads_dep, hwloc_dep, fmt_dep],
+  install: true,
+)
+
+sched_dep = declare_dependency(
+  include_directories: sched_include,
+  link_with: sched_lib,
+  dependencies: [reactor_dep, threads_dep],
+)
+
+install_subdir('include/pinshard', install_dir: get_option('includedir'))

@@ -1,0 +1,103 @@
+// How tasks suspend, resume, fail and are cancelled.
+#include <pinshard/sched/detail/continuation.hpp>
+
+#include <pinshard/sched/detail/shard.hpp>
+#include <pinshard/sched/detail/strand.hpp>
+#include <pinshard/sched/task.hpp>
+
+namespace pinshard::detail {
+
+void hand_over(continuation& next) noexcept {
+  shard::current().hand_over(next);
+}
+
+void schedule(continuation& next) noexcept {
+  shard::current().schedule(next);
+}
+
+void scope::cancel() noexcept {
+  if (std::exchange(cancelled_, true)) return;
+  if (waiting_ != nullptr) waiting_->interrupt();
+}
+
+void task_frame::finish() noexcept {
+  sequel& next = *owner;
+  coroutine.destroy();
+  hand_over(next);
+}
+
+void promise_base::unhandled_exception() const noexcept {
+  owner->set_failure(error::from_exception(std::current_exception()));
+}
+
+void suspension::run() noexcept {
+  if (fails_caller_ && failure()) [[unlikely]] {
+    caller_->owner->set_failure(std::move(failure()));
+    caller_->finish();
+  } else {
+    caller_->coroutine.resume();
+  }
+}
+
+bool suspension::suspend_if_needed() noexcept {
+  shard& here = shard::current();
+  if (!(fails_caller_ && failure()) && here.spend_budget()) [[likely]] {
+    return false;
+  }
+  here.hand_over(*this);
+  return true;
+}
+
+bool wait::suspend(task_frame& caller) {
+  set_caller(caller);
+  scope& enclosing = *caller.enclosing;
+  if (enclosing.cancelled_ && !starts_when_cancelled()) [[unlikely]] {
+    set_failure(errc::cancelled);
+  } else if (start() == progress::pending) {
+    enclosing.waiting_ = this;
+    if (enclosing.cancelled_) interrupt();
+    return true;
+  }
+  return suspend_if_needed();
+}
+
+void wait::complete() noexcept {
+  unlink();
+  leave_scope();
+  schedule(*this);
+}
+
+void wait::complete(error failure) noexcept {
+  set_failure(std::move(failure));
+  complete();
+}
+
+bool subtask::suspend(task_frame& caller) noexcept {
+  (void)child_.frame();  // asserts that there is one
+  set_caller(caller);
+  hand_over(*this);
+  return true;
+}
+
+void subtask::run() noexcept {
+  if (child_) {
+    child_.start(*caller().enclosing, *this);
+  } else {
+    suspension::run();
+  }
+}
+
+void strand::run() noexcept {
+  if (!std::exchange(started_, true)) {
+    try {
+      make_task().start(scope_, *this);
+      return;
+    } catch (...) {
+      set_failure(error::from_exception(std::current_exception()));
+    }
+  }
+  started_ = false;
+  on_finished(std::move(failure()));
+}
+
+}  // namespace pinshard::detail

@@ -1,0 +1,60 @@
+// A group's bookkeeping: who is left, and what went wrong first.
+#include <pinshard/sched/group.hpp>
+
+#include <pinshard/sched/detail/shard.hpp>
+
+namespace pinshard {
+
+group::group() noexcept : home_(&detail::shard::current()) {}
+
+void group::add(detail::group_member& member) noexcept {
+  home_->require_current("a group was used off its shard");
+  members_.push_back(member);
+  ++size_;
+  if (cancelled_) member.cancel();
+  home_->schedule(member);
+}
+
+void group::cancel() noexcept {
+  home_->require_current("a group was used off its shard");
+  if (std::exchange(cancelled_, true)) return;
+  members_.for_each([](detail::group_member& member) { member.cancel(); });
+}
+
+void group::remove(error outcome) noexcept {
+  if (outcome && cancelled_ && outcome == errc::cancelled) {
+    cut_short_ = true;
+  } else if (outcome && !first_failure_) {
+    first_failure_ = std::move(outcome);
+    cancel();
+  }
+  // At once, so that nobody can spawn into a group whose join is over.
+  if (--size_ == 0) join_->finish();
+}
+
+namespace detail {
+
+void group_member::on_finished(error outcome) noexcept {
+  group& owner = *owner_;
+  list_node<group>::unlink();
+  delete this;
+  owner.remove(std::move(outcome));
+}
+
+group_join::progress group_join::start() {
+  joined_->join_ = this;
+  return progress::pending;
+}
+
+void group_join::finish() noexcept {
+  leave_scope();
+  if (joined_->first_failure_) {
+    set_failure(std::move(joined_->first_failure_));
+  } else if (joined_->cut_short_ && caller().enclosing->cancelled()) {
+    set_failure(errc::cancelled);
+  }
+  run();
+}
+
+}  // namespace detail
+}  // namespace pinshard

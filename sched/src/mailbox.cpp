@@ -1,0 +1,56 @@
+// The mailbox's lock-free stack.
+#include <pinshard/sched/detail/mailbox.hpp>
+
+#include <utility>
+
+namespace pinshard::detail {
+namespace {
+
+/// Only its address is used.
+struct sleep_mark final : continuation {
+  void run() noexcept override {}
+};
+constinit sleep_mark asleep;
+
+}  // namespace
+
+void mail_batch::add(continuation& message) noexcept {
+  if (empty()) oldest_ = &message;
+  message.chain_to(std::exchange(newest_, &message));
+}
+
+bool mailbox::deliver(mail_batch& batch) noexcept {
+  continuation* seen = top_.load(std::memory_order_relaxed);
+  for (bool pushed = false; !pushed;) {
+    batch.oldest_->chain_to(seen == &asleep ? nullptr : seen);
+    pushed = top_.compare_exchange_weak(seen, batch.newest_, std::memory_order_release,
+                                        std::memory_order_relaxed);
+  }
+  batch = {};
+  return seen == &asleep;
+}
+
+std::size_t mailbox::collect(intrusive_list<continuation>& into) noexcept {
+  intrusive_list<continuation> in_order;
+  std::size_t count = 0;
+  for (continuation* at = top_.exchange(nullptr, std::memory_order_acquire); at != nullptr;
+       ++count) {
+    continuation& message = *at;
+    at = static_cast<continuation*>(message.chained_to());
+    in_order.push_front(message);
+  }
+  into.splice_back(in_order);
+  return count;
+}
+
+bool mailbox::begin_sleep() noexcept {
+  continuation* nothing = nullptr;
+  return top_.compare_exchange_strong(nothing, &asleep, std::memory_order_relaxed);
+}
+
+void mailbox::end_sleep() noexcept {
+  continuation* mark = &asleep;
+  top_.compare_exchange_strong(mark, nullptr, std::memory_order_relaxed);
+}
+
+}  // namespace pinshard::detail

@@ -1,0 +1,193 @@
+// The shard's loop.
+#include <pinshard/sched/detail/shard.hpp>
+
+#include <algorithm>
+#include <utility>
+
+namespace pinshard::detail {
+namespace {
+
+constinit thread_local shard* running_shard = nullptr;
+
+void relax_cpu() noexcept {
+#if defined(__x86_64__)
+  __builtin_ia32_pause();
+#elif defined(__aarch64__)
+  asm volatile("yield");
+#endif
+}
+
+}  // namespace
+
+shard::shard(const shard_setup& setup)
+    : index_(setup.index),
+      spin_(setup.spin),
+      random_state_(setup.seed),
+      outboxes_(setup.siblings.size()),
+      siblings_(setup.siblings),
+      pool_(setup.pool_bytes, tally_) {
+  recipients_.reserve(siblings_.size());
+  // Each shard starts from its own point of the sequence, far from the others'.
+  for (unsigned skipped = 0; skipped < index_; ++skipped) (void)random_bits();
+  random_state_ = random_bits();
+}
+
+shard::~shard() = default;
+
+shard& shard::current() noexcept {
+  require(running_shard != nullptr,
+          "this needs a shard: call it from a task, under run_app() or runtime::run()");
+  return *running_shard;
+}
+
+shard* shard::current_or_null() noexcept {
+  return running_shard;
+}
+
+void shard::set_current(shard* running) noexcept {
+  running_shard = running;
+  memory_pool::use_on_this_thread(running != nullptr ? &running->pool_ : nullptr);
+}
+
+void shard::attach(std::unique_ptr<driver> io) noexcept {
+  driver_ = std::move(io);
+  turn_time_ = driver_->now();
+}
+
+void shard::step() noexcept {
+  tally_.add(counter::turns);
+  turn_time_ = driver_->now();
+  // Timers come after the driver's completions, so data that arrived in time beats its deadline.
+  tally_.add(counter::timers_fired, timers_.expire(turn_time_));
+  if (mailbox_.has_mail()) {
+    const std::size_t count = mailbox_.collect(ready_);
+    ready_count_ += count;
+    tally_.add(counter::messages_received, count);
+  }
+  run_ready();
+  while (!chores_.empty()) chores_.pop_front().run();
+  send_mail();
+}
+
+// What becomes ready meanwhile waits for the next turn, so no set of tasks can shut out the rest.
+void shard::run_ready() noexcept {
+  const std::size_t count = std::min(ready_count_, turn_budget);
+  ready_count_ -= count;
+  tally_.add(counter::resumptions, count);
+  for (std::size_t done = 0; done != count; ++done) {
+    budget_ = strand_budget;
+    next_ = &ready_.pop_front();
+    while (next_ != nullptr) std::exchange(next_, nullptr)->run();
+  }
+}
+
+void shard::hand_over(continuation& next) noexcept {
+  if (spend_budget()) {
+    next_ = &next;
+  } else {
+    tally_.add(counter::preemptions);
+    schedule(next);
+  }
+}
+
+void shard::post(unsigned recipient, continuation& message) noexcept {
+  if (recipient == index_) {
+    schedule(message);
+    return;
+  }
+  mail_batch& batch = outboxes_[recipient];
+  if (batch.empty()) recipients_.push_back(recipient);
+  batch.add(message);
+}
+
+void shard::post_from_outside(continuation& message) noexcept {
+  mail_batch alone;
+  alone.add(message);
+  deliver(alone);
+}
+
+void shard::send_mail() noexcept {
+  for (const unsigned recipient : recipients_) siblings_[recipient]->deliver(outboxes_[recipient]);
+  recipients_.clear();
+}
+
+void shard::deliver(mail_batch& batch) noexcept {
+  if (mailbox_.deliver(batch)) driver_->wake();
+}
+
+bool shard::has_work() const noexcept {
+  return ready_count_ != 0 || !chores_.empty() || mailbox_.has_mail();
+}
+
+void shard::wait() noexcept {
+  // A busy shard takes this path, which has no locked instruction.
+  if (driver_->has_work()) {
+    driver_->wait(0ns);
+    return;
+  }
+  if (has_work()) return;
+  const time_point deadline = timers_.next_deadline();
+  if (!spin(deadline)) sleep(deadline);
+}
+
+/// Returns false if the shard should sleep.
+bool shard::spin(time_point deadline) noexcept {
+  const duration allowed = spin_.next_spin();
+  if (allowed <= 0ns) return false;
+
+  tally_.add(counter::spins);
+  const time_point give_up = later_by(turn_time_, allowed);
+  for (time_point time = turn_time_; time < give_up; time = driver_->now()) {
+    if (time >= deadline || mailbox_.has_mail() || driver_->has_work()) {
+      if (driver_->has_work()) driver_->wait(0ns);
+      tally_.add(counter::spins_rewarded);
+      spin_.record(true);
+      return true;
+    }
+    relax_cpu();
+  }
+  spin_.record(false);
+  return false;
+}
+
+void shard::sleep(time_point deadline) noexcept {
+  if (!mailbox_.begin_sleep()) return;
+  tally_.add(counter::sleeps);
+  driver_->wait(deadline == never ? forever : deadline - driver_->now());
+  mailbox_.end_sleep();
+}
+
+void shard::begin_stop(duration grace) noexcept {
+  stopping_ = true;
+  for (const auto& service : services_) service->wind_down(later_by(driver_->now(), grace));
+}
+
+bool shard::stopped() const noexcept {
+  return stopping_ && !has_work() &&
+         std::ranges::all_of(services_, [](const auto& service) { return service->wound_down(); });
+}
+
+void shard::finish() noexcept {
+  services_.clear();
+  driver_->finish();
+}
+
+unsigned shard::shard_count() const noexcept {
+  return static_cast<unsigned>(siblings_.size());
+}
+
+shard& shard::sibling(unsigned index) const noexcept {
+  require(index < siblings_.size(),
+          "there is no such shard: the number must be below shard_count()");
+  return *siblings_[index];
+}
+
+// SplitMix64.
+std::uint64_t shard::random_bits() noexcept {
+  std::uint64_t mixed = random_state_ += 0x9e3779b97f4a7c15U;
+  mixed = (mixed ^ (mixed >> 30U)) * 0xbf58476d1ce4e5b9U;
+  mixed = (mixed ^ (mixed >> 27U)) * 0x94d049bb133111ebU;
+  return mixed ^ (mixed >> 31U);
+}
+
+}  // namespace pinshard::detail

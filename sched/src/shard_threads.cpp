@@ -1,0 +1,100 @@
+// Starts, runs and joins the shards' threads.
+#include "shard_threads.hpp"
+
+#include <pinshard/sched/detail/signal_mask.hpp>
+
+#include <pthread.h>
+
+#include <future>
+#include <random>
+#include <string>
+
+namespace pinshard::detail {
+namespace {
+
+struct stop_message final : continuation {
+  void run() noexcept override { shard::current().begin_stop(grace); }
+  duration grace{};
+};
+
+void run_until_stopped(shard& mine) noexcept {
+  shard::set_current(&mine);
+  for (mine.step(); !mine.stopped(); mine.step()) mine.wait();
+  mine.finish();
+  shard::set_current(nullptr);
+}
+
+}  // namespace
+
+shard_threads::shard_threads(placement plan)
+    : plan_(std::move(plan)), shards_(plan_.seats.size()) {}
+
+shard_threads::~shard_threads() {
+  stop(0ns);
+}
+
+shard& shard_threads::at(unsigned index) const noexcept {
+  return shards_.front()->sibling(index);
+}
+
+result<> shard_threads::build_shard(unsigned index, const topology& machine,
+                                    const runtime_options& options) {
+  pthread_setname_np(pthread_self(), ("shard-" + std::to_string(index)).c_str());
+  if (result<> bound = machine.bind_this_thread(plan_.seats[index]); !bound) return bound;
+
+  auto made = std::make_unique<shard>(shard_setup{
+      .index = index,
+      .siblings = shards_,
+      .spin = plan_.crowded ? options.spin.value_or(0ns) : options.spin,
+      .pool_bytes = options.pool_bytes,
+      .seed = options.seed ? *options.seed : std::random_device()(),
+  });
+  auto io = make_uring_driver(options.driver, made->tally());
+  if (!io) return std::move(io).error();
+  made->attach(*std::move(io));
+  shards_[index] = std::move(made);
+  return {};
+}
+
+result<> shard_threads::start(const topology& machine, const runtime_options& options) {
+  const signals_blocked inherited;
+  std::vector<std::future<result<>>> reports;
+  reports.reserve(shards_.size());
+  error first_failure;
+  try {
+    for (unsigned index = 0; index < shards_.size(); ++index) {
+      std::packaged_task<result<>()> build(
+          [&, index] { return build_shard(index, machine, options); });
+      auto report = build.get_future();
+      threads_.emplace_back([this, index, build = std::move(build)]() mutable {
+        build();
+        if (shards_[index]) run_until_stopped(*shards_[index]);
+      });
+      reports.push_back(std::move(report));
+    }
+  } catch (const std::system_error& refusal) {
+    first_failure =
+        error(refusal.code(), "cannot start a shard's thread (" + refusal.code().message() +
+                                  "): use fewer shards, or raise ulimit -u");
+  }
+  // All of them first: they still use the arguments, and get() may throw.
+  for (auto& report : reports) report.wait();
+  for (auto& report : reports) {
+    if (result<> built = report.get(); !built && !first_failure) first_failure = built.error();
+  }
+  return first_failure;
+}
+
+void shard_threads::stop(duration grace) noexcept {
+  std::vector<stop_message> messages(threads_.size());
+  for (std::size_t index = 0; index < threads_.size(); ++index) {
+    require(threads_[index].get_id() != std::this_thread::get_id(),
+            "a runtime cannot be stopped from one of its own shards");
+    messages[index].grace = grace;
+    if (shards_[index]) shards_[index]->post_from_outside(messages[index]);
+  }
+  for (std::thread& thread : threads_) thread.join();
+  threads_.clear();
+}
+
+}  // namespace pinshard::detail

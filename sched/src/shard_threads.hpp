@@ -1,0 +1,41 @@
+// The threads that run a runtime's shards.
+#pragma once
+
+#include "topology/topology.hpp"
+
+#include <pinshard/sched/detail/shard.hpp>
+#include <pinshard/sched/runtime.hpp>
+
+#include <memory>
+#include <thread>
+#include <vector>
+
+namespace pinshard::detail {
+
+/// A shard is made on its own thread, so that its memory is local and its ring is that thread's. It
+/// is destroyed only with this object, after every thread has ended, because a sender may still be
+/// waking a shard that has already read its message and stopped.
+class shard_threads {
+ public:
+  explicit shard_threads(placement plan);
+  shard_threads(shard_threads&&) = delete;
+  shard_threads& operator=(shard_threads&&) = delete;
+  ~shard_threads();
+
+  /// Returns when every shard is ready or has failed.
+  result<> start(const topology& machine, const runtime_options& options);
+  void stop(duration grace) noexcept;
+
+  [[nodiscard]] bool running() const noexcept { return !threads_.empty(); }
+  [[nodiscard]] const placement& plan() const noexcept { return plan_; }
+  [[nodiscard]] shard& at(unsigned index) const noexcept;
+
+ private:
+  result<> build_shard(unsigned index, const topology& machine, const runtime_options& options);
+
+  placement plan_;
+  std::vector<std::unique_ptr<shard>> shards_;
+  std::vector<std::thread> threads_;
+};
+
+}  // namespace pinshard::detail
