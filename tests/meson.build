@@ -1,0 +1,1 @@
+subdir('end_to_end')
