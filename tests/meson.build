@@ -1,1 +1,66 @@
+gtest_dep = dependency('gmock', include_type: 'system')
+
+test_main = static_library('test-main', 'support/main.cpp', dependencies: gtest_dep)
+
+# A layer's tests get that layer and those below it.
+suites = {
+  'reactor': [
+    reactor_dep,
+    files(
+      'reactor/buffer_test.cpp',
+      'reactor/driver_test.cpp',
+      'reactor/error_test.cpp',
+      'reactor/timer_wheel_test.cpp',
+    ),
+  ],
+  'sched': [
+    sched_dep,
+    files(
+      'sched/fairness_test.cpp',
+      'sched/group_test.cpp',
+      'sched/placement_test.cpp',
+      'sched/runtime_test.cpp',
+      'sched/scope_test.cpp',
+      'sched/shards_test.cpp',
+      'sched/task_test.cpp',
+    ),
+  ],
+  'net': [
+    net_dep,
+    files(
+      'net/closing_test.cpp',
+      'net/connection_test.cpp',
+      'net/listener_test.cpp',
+      'net/parsing_test.cpp',
+      'net/reader_test.cpp',
+      'net/server_test.cpp',
+    ),
+  ],
+  'load': [reactor_dep, files('load/histogram_test.cpp') + histogram_sources],
+}
+
+# This one counts calls by replacing malloc, which a sanitizer does too.
+if get_option('b_sanitize') == 'none'
+  suites += {'allocation': [net_dep, files('allocation/allocation_test.cpp')]}
+endif
+
+# Linked whole, since nothing refers to a test by name.
+unoptimised_tests = static_library(
+  'unoptimised-tests',
+  'sched/stack_depth_test.cpp',
+  dependencies: [sched_dep, gtest_dep],
+  override_options: ['optimization=0'],
+)
+
+foreach name, suite : suites
+  program = executable(
+    name + '-tests',
+    suite[1],
+    dependencies: [suite[0], gtest_dep],
+    link_with: test_main,
+    link_whole: name == 'sched' ? unoptimised_tests : [],
+  )
+  test(name, program, protocol: 'gtest', timeout: 1200)
+endforeach
+
 subdir('end_to_end')

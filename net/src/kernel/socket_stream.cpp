@@ -38,7 +38,7 @@ void socket_stream::advance() noexcept {
 
   if (receive_.busy()) {
     if (input_room() == 0) io.cancel(receive_);
-  } else if (input_low()) {
+  } else if (input_room() != 0) {
     io.receive(receive_, socket_.number(), input_room());
   }
 }

@@ -67,7 +67,7 @@ bool stream::try_finish(input_wait& reader) noexcept {
   if (!input_.empty()) {
     reader.slot().put(input_.pop());
     last_progress_ = home_->turn_time();
-    if (input_paused_ && input_low()) {
+    if (input_paused_ && input_.size() <= input_limit_ / 2) {
       input_paused_ = false;
       request_advance();
     }
@@ -92,8 +92,8 @@ void stream::serve_reader() noexcept {
 std::size_t stream::input_room() const noexcept {
   if (input_ended_) return 0;
   if (read_closed_) return input_limit_;  // to be thrown away
-  if (input_stop_ != errc{}) return 0;
-  return input_limit_ - std::min<std::size_t>(input_.size(), input_limit_);
+  if (input_paused_ || input_stop_ != errc{}) return 0;
+  return input_limit_ - input_.size();
 }
 
 void stream::on_input(buffer data) noexcept {
@@ -106,9 +106,8 @@ void stream::on_input(buffer data) noexcept {
   if (read_closed_) return;
   last_progress_ = home_->turn_time();
   input_.push(std::move(data));
-  // The socket may stop anywhere above the low mark, and the reader must then restart it.
-  if (!input_low()) input_paused_ = true;
-  if (input_.size() >= input_limit_) {
+  if (input_.size() >= input_limit_ && !input_paused_) {
+    input_paused_ = true;
     home_->tally().add(counter::read_pauses);
     request_advance();
   }

@@ -62,8 +62,6 @@ class stream : public pooled, public list_node<stream>, private continuation, pr
   [[nodiscard]] shard& home() const noexcept { return *home_; }
   /// How many more bytes the stream wants.
   [[nodiscard]] std::size_t input_room() const noexcept;
-  /// Whether there is enough room to be worth receiving again after a pause.
-  [[nodiscard]] bool input_low() const noexcept { return input_room() > input_limit_ / 2; }
   [[nodiscard]] const buffer_queue& output() const noexcept { return output_; }
   [[nodiscard]] bool should_send() const noexcept { return !output_.empty() && failure_ == 0; }
   [[nodiscard]] bool should_end_output() const noexcept;
@@ -118,7 +116,7 @@ class stream : public pooled, public list_node<stream>, private continuation, pr
 
   bool peer_ended_ : 1 = false;    // the peer ended its stream in good order
   bool input_ended_ : 1 = false;   // the socket will deliver nothing more
-  bool input_paused_ : 1 = false;  // the queue is above its low mark
+  bool input_paused_ : 1 = false;  // the queue was full and is not yet half empty
   bool read_closed_ : 1 = false;
   bool write_closed_ : 1 = false;
   bool output_ended_ : 1 = false;  // the socket has the end of our stream

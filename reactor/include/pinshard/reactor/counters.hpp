@@ -32,7 +32,7 @@ enum class counter : std::uint8_t {
   accept_pauses,       ///< Times that accepting paused for want of descriptors or room.
   connections_opened,  ///< Connections that made this shard their home.
   connections_closed,  ///< Those that have since let go of their socket.
-  read_pauses,         ///< Receives that left a connection's input queue full.
+  read_pauses,         ///< Times that a connection's input queue filled up.
   write_waits,         ///< Writes that found a connection's output queue full.
   idle_timeouts,       ///< Connections dropped for silence.
 };

@@ -35,20 +35,16 @@ class promise : public promise_base {
  public:
   task<T> get_return_object() noexcept;
 
-  void return_value(result<T>&& outcome) {
-    if (outcome) {
-      slot_->put(*std::move(outcome));
-    } else {
-      owner->set_failure(std::move(outcome).error());
-    }
-  }
+  /// Takes a value, an error or a result. Braces make a T.
   template <class From = T>
     requires std::convertible_to<From, result<T>>
   void return_value(From&& value) {
     if constexpr (std::same_as<std::remove_cvref_t<From>, T>) {
       slot_->put(std::forward<From>(value));
+    } else if (result<T> outcome(std::forward<From>(value)); outcome) {
+      slot_->put(*std::move(outcome));
     } else {
-      return_value(result<T>(std::forward<From>(value)));
+      owner->set_failure(std::move(outcome).error());
     }
   }
 

@@ -38,13 +38,33 @@ using value_of_call =
     typename unwrapped<std::remove_cvref_t<std::invoke_result_t<Function&, Args...>>>::type;
 
 /// The frame holds the callable, its arguments and any temporaries made from them until the call
-/// has ended, so a lambda's captures and a coroutine's reference parameters stay alive.
+/// has ended, so a lambda's captures and a coroutine's reference parameters stay alive. That rules
+/// out std::invoke, in which a converted argument dies as soon as the coroutine has been made.
 template <class Function, class... Args>
 task<value_of_call<Function, Args...>> call_as_task(Function function, Args... args) {
   if constexpr (fallible<std::invoke_result_t<Function&, Args...>>) {
-    co_return co_await std::invoke(function, std::move(args)...).or_fail();
+    co_return co_await function(std::move(args)...).or_fail();
   } else {
-    co_return std::invoke(function, std::move(args)...);
+    co_return function(std::move(args)...);
+  }
+}
+
+/// `object` is the object itself, a std::ref or any kind of pointer.
+template <class Member, class Class, class Object, class... Args>
+  requires std::is_function_v<Member>
+task<value_of_call<Member Class::*, Object, Args...>> call_as_task(Member Class::* member,
+                                                                   Object object, Args... args) {
+  auto& self = [&]() -> auto& {
+    if constexpr (std::is_base_of_v<Class, std::remove_cvref_t<std::unwrap_reference_t<Object>>>) {
+      return static_cast<std::unwrap_reference_t<Object>&>(object);
+    } else {
+      return *object;
+    }
+  }();
+  if constexpr (fallible<std::invoke_result_t<Member Class::*, Object, Args...>>) {
+    co_return co_await (self.*member)(std::move(args)...).or_fail();
+  } else {
+    co_return (self.*member)(std::move(args)...);
   }
 }
 

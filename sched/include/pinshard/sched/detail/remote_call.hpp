@@ -75,7 +75,8 @@ class packaged_call {
       : parts_(std::move(function), std::move(args)...) {}
 
   unstarted_task make_task(value_slot<value_type>& slot) {
-    unstarted_task made = std::apply(call_as_task<Function, Args...>, std::move(parts_)).release();
+    const auto call = [](auto&... parts) { return call_as_task(std::move(parts)...); };
+    unstarted_task made = std::apply(call, parts_).release();
     made.deliver_to(slot);
     return made;
   }

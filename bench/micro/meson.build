@@ -1,0 +1,10 @@
+executable(
+  'micro-benchmarks',
+  files('reactor_benchmarks.cpp', 'sched_benchmarks.cpp'),
+  dependencies: [
+    malloc_dep,
+    sched_dep,
+    dependency('benchmark', include_type: 'system'),
+    cpp.find_library('benchmark_main'),
+  ],
+)

@@ -1,0 +1,94 @@
+// The cost of the scheduler's primitives. Each time is for one operation.
+#include <pinshard/sched/event.hpp>
+#include <pinshard/sched/group.hpp>
+#include <pinshard/sched/runtime.hpp>
+#include <pinshard/sched/scope.hpp>
+#include <pinshard/sched/shards.hpp>
+#include <pinshard/sched/time.hpp>
+
+#include <benchmark/benchmark.h>
+
+#include <array>
+
+namespace pinshard {
+namespace {
+
+constexpr int batch = 128 * 1024;
+
+/// `operations` does `batch` of them, so that the trip to the shard is lost in the total.
+void on_a_shard(benchmark::State& state, task<> (*operations)(), unsigned shard_count) {
+  runtime shards = runtime::start({.shards = shard_count}).value();
+  while (state.KeepRunningBatch(batch)) shards.run(operations).value();
+}
+
+/// Shares a batch between `Tasks` tasks that each await `Operation` again and again.
+template <int Tasks, auto Operation>
+task<> repeat() {
+  return with_group([](group& all) {
+    for (int i = 0; i < Tasks; ++i) {
+      all.spawn([]() -> task<> {
+        for (int done = 0; done < batch / Tasks; ++done) (void)co_await Operation();
+      });
+    }
+  });
+}
+
+[[gnu::noinline]] task<int> succeed() {
+  co_return 1;
+}
+[[gnu::noinline]] task<int> refuse() {
+  co_return errc::closed;
+}
+task<int> pass_on_a_failure() {
+  co_return co_await refuse().or_fail();
+}
+auto succeed_within_a_second() {
+  return within(1s, succeed());
+}
+auto call_shard_one() {
+  return call_on(1, this_shard);
+}
+
+task<> spawn_and_join() {
+  constexpr int at_a_time = 128;
+  for (int done = 0; done < batch; done += at_a_time) {
+    co_await with_group([](group& all) {
+      for (int i = 0; i < at_a_time; ++i) all.spawn([]() -> task<> { co_return; });
+    }).or_fail();
+  }
+}
+
+task<> event_round_trip() {
+  std::array<event, 2> turns;
+  const auto play = [&](std::size_t side) -> task<> {
+    for (int done = 0; done < batch; ++done) {
+      co_await turns[side].wait().or_fail();
+      turns[side].reset();
+      turns[1 - side].set();
+    }
+  };
+  turns[0].set();
+  co_await with_group([&](group& both) {
+    both.spawn(play, 0U);
+    both.spawn(play, 1U);
+  }).or_fail();
+}
+
+[[maybe_unused]] const bool registered = [] {
+  const auto add = [](const char* name, task<> (*operations)(), unsigned shards = 1) {
+    benchmark::RegisterBenchmark(name, on_a_shard, operations, shards)->UseRealTime();
+  };
+  add("await_a_task", repeat<1, succeed>);
+  add("fail_through_two_tasks", repeat<1, pass_on_a_failure>);
+  add("await_a_task_within_a_deadline", repeat<1, succeed_within_a_second>);
+  add("yield/tasks:1", repeat<1, yield>);
+  add("yield/tasks:128", repeat<128, yield>);
+  add("event_round_trip", event_round_trip);
+  add("spawn_and_join", spawn_and_join);
+  add("call_another_shard/in_flight:1", repeat<1, call_shard_one>, 2);
+  add("call_another_shard/in_flight:128", repeat<128, call_shard_one>, 2);
+  return true;
+}();
+
+}  // namespace
+}  // namespace pinshard

@@ -1,0 +1,98 @@
+// Addresses, times, sizes and lists of CPUs, as people type them.
+#include <pinshard/net/address.hpp>
+#include <pinshard/net/units.hpp>
+
+#include "../support/errors.hpp"
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+namespace pinshard {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+TEST(an_address, reads_back_what_it_writes) {
+  for (const char* text : {"127.0.0.1:80", "0.0.0.0:0", ":65535", "[::1]:443", "[::]:1",
+                           "[2001:db8::7]:8080", "[fe80::1%3]:22"}) {
+    EXPECT_EQ(address::parse(text)->to_string(), text);
+  }
+}
+
+TEST(an_address, knows_loopback_by_name_and_by_number) {
+  EXPECT_EQ(*address::parse("localhost:7"), address::loopback(7));
+  EXPECT_EQ(address::parse("[fe80::1%lo]:7")->zone(), 1U);
+  EXPECT_TRUE(address::parse("127.9.9.9:7")->is_loopback());
+  EXPECT_TRUE(address::parse("[::1]:7")->is_loopback());
+  EXPECT_FALSE(address::parse(":7")->is_loopback());
+  EXPECT_FALSE(address::parse("[7f00::]:7")->is_loopback());
+}
+
+TEST(a_bad_address, gets_a_message_that_says_what_to_write) {
+  const auto complaint = [](std::string_view text) {
+    return address::parse(text).error().message();
+  };
+  for (const char* text : {"", "8080", "127.0.0.1", "[::1]", "tcp://127.0.0.1:80"}) {
+    EXPECT_THAT(complaint(text), HasSubstr("write host:port")) << text;
+  }
+  for (const char* text : {":", ":65536", ":-1", ":80x", ": 80", ":http"}) {
+    EXPECT_THAT(complaint(text), HasSubstr("from 0 to 65535")) << text;
+  }
+  EXPECT_THAT(complaint("::1:80"), HasSubstr("goes in brackets"));
+  EXPECT_THAT(complaint("[1.2.3.4]:80"), HasSubstr("must be an IPv6 address"));
+  EXPECT_THAT(complaint("[:80"), HasSubstr("must be an IPv6 address"));
+  EXPECT_THAT(complaint("[fe80::1%no-such]:80"), HasSubstr("no such interface"));
+  EXPECT_THAT(complaint("256.0.0.1:80"), HasSubstr("must be an IP address"));
+  EXPECT_THAT(complaint(std::string_view("1.2.3.4\0x:80", 12)), HasSubstr("'1.2.3.4\\x00x:80'"));
+  EXPECT_THAT(address::resolve_blocking("127.1:80").error().message(), HasSubstr("an IP address"));
+}
+
+TEST(a_time, is_read_with_its_unit) {
+  EXPECT_EQ(*parse_duration("0"), 0ns);
+  EXPECT_EQ(*parse_duration("250ms"), 250ms);
+  EXPECT_EQ(*parse_duration("1.5 s"), 1500ms);
+  EXPECT_EQ(*parse_duration("0.05ms"), 50us);
+  EXPECT_EQ(*parse_duration("7µs"), 7us);
+  EXPECT_EQ(*parse_duration("5m"), 5min);
+  EXPECT_EQ(*parse_duration("2h"), 2h);
+  for (const char* text : {"", "5", "s", "-1s", "1e3s", "1..5s", "5 days", "nan", "9999999999h"}) {
+    EXPECT_THAT(parse_duration(text).error().message(), HasSubstr("is not a time")) << text;
+  }
+}
+
+TEST(a_time, is_written_in_the_largest_exact_unit) {
+  EXPECT_EQ(format_duration(300s), "5min");
+  EXPECT_EQ(format_duration(1500ms), "1500ms");
+  EXPECT_EQ(format_duration(3us), "3us");
+  EXPECT_EQ(format_duration(0s), "0");
+}
+
+TEST(a_size, is_read_in_binary_units) {
+  EXPECT_EQ(*parse_size("512"), 512U);
+  EXPECT_EQ(*parse_size("64KiB"), 65'536U);
+  EXPECT_EQ(*parse_size("1.5 MiB"), 1'572'864U);
+  for (const char* text : {"", "64k", "64KB", "1.5", "-1", "KiB", "99999999999GiB"}) {
+    EXPECT_THAT(parse_size(text).error().message(), HasSubstr("is not a size")) << text;
+  }
+}
+
+TEST(a_number, must_be_whole_text_within_its_range) {
+  EXPECT_EQ(*parse_integer("-3", -3, 3), -3);
+  EXPECT_EQ(parse_integer("4", 1, 3).error().message(), "'4' is not a whole number from 1 to 3");
+  EXPECT_FALSE(parse_integer("2.0", 1, 3));
+  EXPECT_FALSE(parse_integer("99999999999999999999", 1, INT64_MAX));
+  EXPECT_EQ(*parse_number("2.5", 1, 3), 2.5);
+  EXPECT_FALSE(parse_number("nan", 1, 3));
+}
+
+TEST(a_list_of_cpus, is_read_as_taskset_does) {
+  EXPECT_THAT(*parse_cpu_list("0-3,8"), ElementsAre(0, 1, 2, 3, 8));
+  EXPECT_THAT(*parse_cpu_list("5,0-6:3,0"), ElementsAre(5, 0, 3, 6));
+  for (const char* text : {"", ",", "1,", "3-1", "-1", "0-", "a", "0-4:0", "0-99999999"}) {
+    EXPECT_EQ(parse_cpu_list(text).error(), errc::invalid_argument) << text;
+  }
+}
+
+}  // namespace
+}  // namespace pinshard

@@ -1,0 +1,105 @@
+// What the TCP tests share: connected pairs, test data, and three set-ups of the driver.
+#pragma once
+
+#include "../support/task_test.hpp"
+
+#include <pinshard/net/log.hpp>
+#include <pinshard/net/tcp.hpp>
+
+#include <random>
+#include <string>
+
+namespace pinshard::test {
+
+inline const address any_port = address::loopback(0);
+
+/// Small kernel buffers, so that a peer that does not read is felt soon.
+inline const tcp::options narrow{.kernel_receive_buffer = 65'536, .kernel_send_buffer = 65'536};
+
+struct connected_pair {
+  tcp::connection client;
+  tcp::connection server;
+};
+
+inline task<connected_pair> connect_pair(tcp::options client = {}, tcp::options server = {}) {
+  tcp::listener listener = co_await tcp::listen(any_port, server).or_fail();
+  tcp::connection made = co_await tcp::connect(listener.local_address(), client).or_fail();
+  co_return connected_pair{.client = std::move(made),
+                           .server = co_await listener.accept().or_fail()};
+}
+
+inline std::string random_text(std::size_t size, unsigned seed = 1) {
+  std::minstd_rand random(seed + 1);
+  std::string text(size, '\0');
+  for (char& letter : text) letter = static_cast<char>(random() >> 8U);
+  return text;
+}
+
+/// Reads until there are `size` bytes or the stream has ended.
+inline task<std::string> read_text(tcp::connection& from, std::size_t size = std::string::npos) {
+  std::string text;
+  while (text.size() < size) {
+    const buffer data = co_await from.read().or_fail();
+    if (data.empty()) break;
+    text += data.text();
+  }
+  co_return text;
+}
+
+inline task<> echo(tcp::connection& peer) {
+  for (;;) {
+    buffer data = co_await peer.read().or_fail();
+    if (data.empty()) co_return;
+    co_await peer.write(std::move(data)).or_fail();
+  }
+}
+
+inline task<> expect_echo(tcp::connection& client, std::string text = "ping") {
+  co_await client.write(text).or_fail();
+  EXPECT_TRUE(co_await read_text(client, text.size()).or_fail() == text);
+}
+
+/// Writes until the peer's queues, the kernel's and ours are all full, and gives what was written.
+inline task<std::string> write_until_stuck(tcp::connection& to) {
+  std::string written;
+  for (unsigned piece = 0;; ++piece) {
+    const std::string text = random_text(10'000, piece);
+    const result<> outcome = co_await within(100ms, to.write(text));
+    if (outcome.error() == errc::timed_out) co_return written;
+    if (!outcome) co_return outcome.error();
+    written += text;
+  }
+}
+
+inline task<> until_open_here(std::uint64_t connections) {
+  return until([=] {
+    return count_of(counter::connections_opened) - count_of(counter::connections_closed) ==
+           connections;
+  });
+}
+
+inline void run_tcp_test(task<> (*body)(), const driver_options& driver) {
+  set_log_level(log_level::off);
+  run_task(body, {.shards = 2, .driver = driver});
+}
+
+inline constexpr driver_options tuned{};
+inline constexpr driver_options oldest_kernel{
+    .features = {.registered_ring = false, .receive_cap = false, .no_iowait = false}};
+inline constexpr driver_options cramped{.ring_entries = 8, .receive_buffers = 2};
+
+}  // namespace pinshard::test
+
+/// As TASK_TEST, run on the tuned path, on that of the oldest kernel, and with tiny rings.
+#define TCP_TEST(suite, name)                    \
+  task<> suite##_##name();                       \
+  TEST(suite, name) {                            \
+    run_tcp_test(suite##_##name, tuned);         \
+  }                                              \
+  TEST(suite##_on_linux_6_1, name) {             \
+    run_tcp_test(suite##_##name, oldest_kernel); \
+  }                                              \
+  TEST(suite##_with_tiny_rings, name) {          \
+    run_tcp_test(suite##_##name, cramped);       \
+  }                                              \
+  task<> suite##_##name()

@@ -1,0 +1,129 @@
+// Buffers, their queue, and the pool behind them.
+#include <pinshard/reactor/buffer.hpp>
+#include <pinshard/reactor/detail/buffer_queue.hpp>
+#include <pinshard/reactor/detail/pool.hpp>
+
+#include <gtest/gtest.h>
+
+#include <random>
+#include <stdexcept>
+#include <string>
+#include <thread>
+#include <vector>
+
+namespace pinshard::detail {
+namespace {
+
+std::size_t pieces_in(const buffer_queue& queue) {
+  std::size_t count = 0;
+  queue.for_each_piece([&](auto /*piece*/) { return ++count != 0; });
+  return count;
+}
+
+TEST(buffer, is_trimmed_at_both_ends_and_grows) {
+  buffer data("hello world");
+  data.remove_prefix(6);
+  data.remove_suffix(2);
+  EXPECT_EQ(data.text(), "wor");
+  data.append(std::string(1000, 'x'));
+  EXPECT_EQ(data.text(), "wor" + std::string(1000, 'x'));
+}
+
+TEST(buffer, can_be_appended_to_itself) {
+  buffer data("ab");
+  std::string expected = "ab";
+  for (int i = 0; i < 12; ++i) {
+    data.append(data.text());
+    expected += expected;
+  }
+  EXPECT_EQ(data.text(), expected);
+}
+
+TEST(buffer, refuses_sizes_beyond_its_limits) {
+  EXPECT_THROW((void)buffer::uninitialized(buffer::max_size + 1), std::length_error);
+  EXPECT_DEATH(buffer("abc").remove_prefix(4), "more than size");
+}
+
+TEST(buffer_queue, gives_back_what_a_string_would) {
+  std::mt19937 random(1);
+  buffer_queue queue;
+  std::string model;
+  for (int step = 0; step < 20'000; ++step) {
+    if (random() % 2 == 0) {
+      const std::string piece(random() % (1U << (random() % 14)), static_cast<char>(step));
+      queue.push(buffer(piece));
+      model += piece;
+    } else if (!model.empty() && random() % 2 == 0) {
+      const buffer front = queue.pop();
+      ASSERT_FALSE(front.empty());
+      ASSERT_TRUE(model.starts_with(front.text()));
+      model.erase(0, front.size());
+    } else {
+      const std::size_t count = std::min<std::size_t>(random() % 500, model.size());
+      queue.drop(count);
+      model.erase(0, count);
+    }
+    ASSERT_EQ(queue.size(), model.size());
+    ASSERT_EQ(queue.empty(), model.empty());
+  }
+}
+
+TEST(buffer_queue, packs_small_pieces_without_moving_the_front) {
+  buffer_queue queue;
+  queue.push(buffer("a"));
+  const std::byte* front = queue.front().data();
+  for (int i = 0; i < 100'000; ++i) queue.push(buffer("b"));
+  EXPECT_EQ(queue.front().data(), front);
+  EXPECT_LT(pieces_in(queue), 20U);
+}
+
+TEST(buffer_queue, takes_a_large_piece_without_a_copy) {
+  buffer_queue queue;
+  queue.push(buffer("header"));
+  buffer large(std::string(10'000, 'x'));
+  const std::byte* bytes = large.bytes().data();
+  queue.push(std::move(large));
+  (void)queue.pop();
+  EXPECT_EQ(queue.front().data(), bytes);
+}
+
+class pool : public testing::Test {
+ protected:
+  void SetUp() override { memory_pool::use_on_this_thread(&pool_); }
+  void TearDown() override { memory_pool::use_on_this_thread(nullptr); }
+  [[nodiscard]] std::uint64_t misses() const { return tally_[counter::pool_misses]; }
+
+ private:
+  counters tally_;
+  memory_pool pool_{1280, tally_};
+};
+
+TEST_F(pool, rounds_every_size_up_by_at_most_a_quarter) {
+  for (std::size_t size = 1; size <= memory_pool::largest_block + 10; ++size) {
+    const std::size_t usable = memory_pool::usable_size(size);
+    ASSERT_GE(usable, size);
+    ASSERT_LE(usable, size + std::max<std::size_t>(size / 4, 15));
+    ASSERT_EQ(memory_pool::usable_size(usable), usable);
+  }
+}
+
+TEST_F(pool, keeps_no_more_than_its_limit) {
+  for (int round = 0; round < 2; ++round) {
+    std::vector<void*> blocks(25);
+    for (void*& each : blocks) each = memory_pool::allocate(128);
+    for (void* each : blocks) memory_pool::free(each, 128);
+  }
+  EXPECT_EQ(misses(), 25U + 15U);
+}
+
+TEST_F(pool, lets_a_buffer_be_freed_on_a_thread_that_has_no_pool) {
+  std::jthread([data = buffer("travels")]() mutable {
+    EXPECT_EQ(data.text(), "travels");
+    data = {};
+  }).join();
+  const buffer next("travels");
+  EXPECT_EQ(misses(), 2U);
+}
+
+}  // namespace
+}  // namespace pinshard::detail

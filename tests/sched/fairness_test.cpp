@@ -1,0 +1,115 @@
+// No task can shut out the rest, and an idle shard uses nothing.
+#include "../support/task_test.hpp"
+
+#include <pinshard/sched/detail/spin_policy.hpp>
+
+#include <array>
+#include <string>
+#include <thread>
+
+namespace pinshard::test {
+namespace {
+
+/// While `hog` runs for ever, a timer, a message and another task must all get through.
+task<> expect_others_to_get_by(std::function<task<>()> hog) {
+  return with_group([hog = std::move(hog)](group& all) -> task<> {
+    all.spawn(hog);
+    co_await sleep(2ms).or_fail();
+    EXPECT_EQ(*co_await call_on(1, this_shard), 1U);
+    co_await yield().or_fail();
+    EXPECT_EQ(all.size(), 2U);
+    all.cancel();
+  });
+}
+
+TASK_TEST(others_get_their_turn, while_two_tasks_wake_each_other_for_ever) {
+  std::array<event, 2> turns;
+  const auto play = [&](std::size_t side) -> task<> {
+    for (;;) {
+      turns.at(1 - side).set();
+      co_await turns.at(side).wait().or_fail();
+      turns.at(side).reset();
+    }
+  };
+  co_await expect_others_to_get_by([&] {
+    return together([&] { return play(0); }, [&] { return play(1); });
+  }).or_fail();
+}
+
+TASK_TEST(others_get_their_turn, while_a_task_awaits_what_is_always_ready) {
+  event always;
+  always.set();
+  co_await expect_others_to_get_by([&]() -> task<> {
+    for (;;) co_await always.wait().or_fail();
+  }).or_fail();
+  EXPECT_GT(count_of(counter::preemptions), 0U);
+}
+
+TASK_TEST(others_get_their_turn, while_a_task_only_calls_tasks_that_never_wait) {
+  bool stop = false;
+  const auto stopped = [&]() -> task<bool> { co_return stop; };
+  co_await together(
+      [&]() -> task<> {
+        while (!co_await stopped().or_fail()) continue;
+      },
+      [&]() -> task<> {
+        co_await sleep(1ms).or_fail();
+        stop = true;
+      })
+      .or_fail();
+  EXPECT_GT(count_of(counter::preemptions), 0U);
+}
+
+TASK_TEST(yielding, takes_turns_in_order) {
+  std::string log;
+  const auto thrice = [&](char letter) -> task<> {
+    for (int i = 0; i < 3; ++i) {
+      log += letter;
+      co_await yield().or_fail();
+    }
+  };
+  co_await together([&] { return thrice('a'); }, [&] { return thrice('b'); }).or_fail();
+  EXPECT_EQ(log, "ababab");
+}
+
+TASK_TEST(an_idle_shard, wakes_for_nothing_but_its_timer) {
+  co_await until([] { return counters_of(1)[counter::sleeps] == 1; }).or_fail();
+  const std::uint64_t other_turns = counters_of(1)[counter::turns];
+  const std::uint64_t own_turns = count_of(counter::turns);
+  co_await sleep(300ms).or_fail();
+  // One more is allowed for the wake-up that started this task, which may still be on its way.
+  EXPECT_LE(count_of(counter::turns) - own_turns, 2U);
+  EXPECT_EQ(counters_of(1)[counter::turns], other_turns);
+}
+
+TEST(a_shard, spins_for_as_long_as_it_is_told) {
+  const auto nap = [] { return within(1h, sleep(5ms)); };
+  const auto spins_and_sleeps = [&](duration spin) {
+    runtime shards = runtime::start({.shards = 1, .spin = spin}).value();
+    EXPECT_TRUE(shards.run(nap));
+    shards.stop();
+    return std::pair(shards.counters_of(0)[counter::spins] != 0,
+                     shards.counters_of(0)[counter::sleeps] != 0);
+  };
+  EXPECT_EQ(spins_and_sleeps(0ns), std::pair(false, true));
+  EXPECT_EQ(spins_and_sleeps(1h), std::pair(true, false));
+}
+
+TEST(the_adaptive_spin, all_but_stops_while_it_is_fruitless_and_returns_when_it_pays) {
+  detail::spin_policy policy(std::nullopt);
+  const auto spins_in = [&](int idle_moments, bool rewarded) {
+    int spins = 0;
+    for (int moment = 0; moment < idle_moments; ++moment) {
+      if (policy.next_spin() == 0ns) continue;
+      ++spins;
+      policy.record(rewarded);
+    }
+    return spins;
+  };
+  EXPECT_EQ(spins_in(1000, true), 1000);
+  EXPECT_LT(spins_in(10'000, false), 50);
+  EXPECT_GT(spins_in(1000, true), 700);
+}
+
+}  // namespace
+}  // namespace pinshard::test
