@@ -1,1 +1,1 @@
-
+executable('sample-app', 'sample_app.cpp', dependencies: pinshard_dep)

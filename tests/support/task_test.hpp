@@ -18,7 +18,7 @@
 namespace pinshard::test {
 
 /// Only a hang takes this long.
-inline constexpr duration patience = 120s;
+inline constexpr duration patience = 60s;
 
 /// Runs `body` on shard 0 of a runtime of its own, and expects it to succeed.
 inline void run_task(const std::function<task<>()>& body,

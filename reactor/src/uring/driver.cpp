@@ -66,7 +66,12 @@ class uring_driver final : public driver {
   void receive(operation& request, int socket, std::size_t wanted) noexcept override {
     if (buffers_.stock() == 0) buffers_.grow();
     io_uring_sqe& entry = ring_.next_submission();
-    prepare_receive(entry, socket, caps_receives_ ? wanted : 0);
+    if (request.state.rationed) {
+      request.state.rationed = false;
+      prepare_receive(entry, socket);
+    } else {
+      prepare_multishot_receive(entry, socket, caps_receives_ ? wanted : 0);
+    }
     track(entry, request, tag::receive);
   }
 
@@ -111,18 +116,23 @@ class uring_driver final : public driver {
   }
 
  private:
-  /// The cap shares its field with file_index, which kernels before 6.17 refuse in a receive.
-  static void prepare_receive(io_uring_sqe& entry, int socket, std::size_t cap) noexcept {
-    io_uring_prep_recv_multishot(&entry, socket, nullptr, 0, 0);
+  static void prepare_receive(io_uring_sqe& entry, int socket) noexcept {
+    io_uring_prep_recv(&entry, socket, nullptr, 0, 0);
     entry.flags |= IOSQE_BUFFER_SELECT;
     entry.buf_group = 0;
+  }
+
+  /// The cap shares its field with file_index, which kernels before 6.17 refuse in a receive.
+  static void prepare_multishot_receive(io_uring_sqe& entry, int socket, std::size_t cap) noexcept {
+    prepare_receive(entry, socket);
+    entry.ioprio |= IORING_RECV_MULTISHOT;
     entry.file_index = static_cast<std::uint32_t>(std::min<std::size_t>(cap, INT_MAX));
   }
 
   /// The kernel checks a request's fields before its descriptor, so EBADF means that it knows the
   /// cap.
   bool kernel_caps_receives() noexcept {
-    prepare_receive(ring_.next_submission(), -1, 1);
+    prepare_multishot_receive(ring_.next_submission(), -1, 1);
     int answer = 0;
     while (answer == 0) {
       ring_.enter(forever);
@@ -231,11 +241,14 @@ class uring_driver final : public driver {
     last_starved_ = &request;
   }
 
+  /// Each is retried for one buffer only, or else a fast sender at the front would take them all
+  /// again and those behind it would never be served.
   void feed_starved() noexcept {
     buffers_.grow();
     for (std::size_t fed = 0; fed < buffers_.stock() && first_starved_ != nullptr; ++fed) {
       operation& request = *std::exchange(first_starved_, first_starved_->state.next);
       request.state.starved = false;
+      request.state.rationed = true;
       settle_if_free(request);
     }
   }

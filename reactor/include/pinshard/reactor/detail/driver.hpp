@@ -44,6 +44,7 @@ class operation {
     bool cancel_in_kernel : 1 = false;
     bool cancelled : 1 = false;
     bool starved : 1 = false;
+    bool rationed : 1 = false;
   } state;
 
  protected:
