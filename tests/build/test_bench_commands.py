@@ -1,0 +1,65 @@
+"""The commands behind ./dev run and ./dev bench echo work at a small size."""
+
+import re
+import sys
+
+import pytest
+
+from harness import confinement
+from harness.programs import BUILD, CHECKOUT
+
+
+@pytest.fixture
+def bench(launch):
+    def start(words, *, programs=BUILD / "bin", under=()):
+        command = [sys.executable, "-m", "bench.c10k", "--bin", programs, *words.split()]
+        return launch(*under, *command, cwd=CHECKOUT)
+
+    return start
+
+
+def missing_from(text, *patterns):
+    return [pattern for pattern in patterns if not re.search(pattern, text)]
+
+
+def test_run_prints_the_rate_the_latency_and_the_cost_of_a_connection(bench):
+    output = bench("run --connections 200 --duration 1s").expect_exit(0).output
+    assert not missing_from(
+        output,
+        r"connections +200\n",
+        r"requests +[\d,]+, every byte checked, no errors",
+        r"requests per second +[1-9]",
+        r"latency +p50 .*, p99 ",
+        r"server memory +\d.* per connection",
+        r"server CPU +\d.* per request",
+    ), output
+
+
+def test_echo_races_the_bare_loop_and_judges_each_target(bench):
+    race = bench("echo --pairs 2 --connections 50 --user-time 250ms --idle-time 100ms")
+    output = race.expect_exit(0).output
+    assert not missing_from(
+        output,
+        r"pinshard-echo +[\d,]+ requests a second",
+        r"bare io_uring loop +[\d,]+ requests a second",
+        r"ratio of rates +\d.*too few pairs to bound.*target at least 0.95",
+        r"pinshard-echo +\d.*target at most \d+ ns",
+        r"memory a connection .*target",
+        r"wake-ups .*target none",
+    ), output
+
+
+@pytest.mark.parametrize("command", ["run", "echo"])
+def test_too_few_open_files_gets_one_line(bench, command):
+    line = bench(command, under=confinement.open_files(1000)).expect_complaint(1)
+    assert "the hard limit is 1,000" in line and "ulimit -n" in line
+
+
+def test_a_missing_program_gets_one_line(bench, tmp_path):
+    line = bench("run --connections 10", programs=tmp_path).expect_complaint(1)
+    assert "build it with ./dev build" in line
+
+
+@pytest.mark.parametrize("words", ["run --connections 0", "run --duration soon", "echo --nope"])
+def test_bad_usage_exits_2_with_one_line(bench, words):
+    assert words.split()[1] in bench(words).expect_complaint(2)

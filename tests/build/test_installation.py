@@ -1,0 +1,61 @@
+"""An installed copy is all that a user needs, and the documented examples work against it."""
+
+import re
+
+import pytest
+
+from harness.clients import echoes
+from harness.programs import CHECKOUT, CLI, ECHO, project_version
+
+README = CHECKOUT / "README.md"
+CPP_BLOCK = re.compile(r"^( *)```cpp\n(.*?)^\1```$", re.MULTILINE | re.DOTALL)
+
+
+def examples_in(page):
+    """Each C++ block, by its file and line."""
+    text = page.read_text()
+    for block in CPP_BLOCK.finditer(text):
+        line = text.count("\n", 0, block.start()) + 1
+        yield f"{page.relative_to(CHECKOUT)}:{line}", block[2]
+
+
+EXAMPLES = {
+    place: source
+    for page in [README, *sorted(CHECKOUT.glob("docs/**/*.md"))]
+    for place, source in examples_in(page)
+}
+
+
+def test_the_readmes_first_example_builds_outside_the_checkout_and_echoes(
+    installation, launch, serve, tmp_path
+):
+    _, source = next(examples_in(README))
+    (tmp_path / "echo.cpp").write_text(source)
+    flags = installation.pkg_config("--cflags", "--libs")
+    launch("clang++-19", "-O2", "echo.cpp", "-o", "echo", *flags, cwd=tmp_path).expect_exit(0)
+    assert echoes(serve(tmp_path / "echo").connect())
+
+
+@pytest.mark.parametrize("place", EXAMPLES)
+def test_each_documented_example_compiles_without_warnings(installation, check_syntax, place):
+    check_syntax(EXAMPLES[place], *installation.compile_flags).expect_exit(0)
+
+
+def test_the_programs_are_installed_and_nothing_from_the_tests(installation, serve):
+    programs = {path.name: path for path in installation.root.rglob("bin/*")}
+    assert set(programs) == {"pinshard", "pinshard-echo"}
+    assert echoes(serve(programs["pinshard-echo"]).connect())
+
+
+def test_pkg_config_gives_the_projects_version(installation):
+    assert installation.pkg_config("--modversion") == [project_version()]
+
+
+@pytest.mark.parametrize("program", [ECHO, CLI], ids=lambda path: path.name)
+def test_the_programs_allocate_with_mimalloc(launch, program):
+    run = launch("env", "LD_DEBUG=bindings", "LD_BIND_NOW=1", program, "--version")
+    bindings = re.findall(r" to (\S+) \[\d+\]: normal symbol `(\w+)'", run.expect_exit(0).log)
+    operator_new = "_Znwm"
+    for wanted in ("malloc", operator_new):
+        providers = {library for library, symbol in bindings if symbol == wanted}
+        assert providers and all("libmimalloc" in library for library in providers), wanted

@@ -1,0 +1,35 @@
+"""Fixtures that start programs, and see to it that each one's end is checked."""
+
+from contextlib import ExitStack
+
+import pytest
+
+from harness.processes import Process, Server
+
+
+@pytest.fixture
+def cleanup():
+    with ExitStack() as stack:
+        yield stack
+
+
+@pytest.fixture
+def launch(cleanup):
+    return lambda *command, **options: cleanup.enter_context(Process(*command, **options))
+
+
+@pytest.fixture
+def launch_server(cleanup):
+    """Starts a server that may fail to start. `under` is a prefix from harness.confinement."""
+
+    def start(program, *flags, listen="127.0.0.1:0", under=(), **options):
+        address = ["--listen", listen] if listen else []
+        return cleanup.enter_context(Server(*under, program, *address, *flags, **options))
+
+    return start
+
+
+@pytest.fixture
+def serve(launch_server):
+    """Starts a server, and waits until it listens."""
+    return lambda *command, **options: launch_server(*command, **options).await_listening()

@@ -1,0 +1,1 @@
+"""What the pytest suites share: the build under test, its processes and their clients."""

@@ -1,0 +1,25 @@
+"""Finds the checkout, the build under test and its programs."""
+
+import json
+import os
+from pathlib import Path
+
+CHECKOUT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("PINSHARD_TEST_BUILD", CHECKOUT / "build")).absolute()
+
+ECHO = BUILD / "bin" / "pinshard-echo"
+CLI = BUILD / "bin" / "pinshard"
+SAMPLE_APP = BUILD / "bin" / "sample-app"
+
+
+def _meson_info(subject):
+    return json.loads((BUILD / "meson-info" / f"intro-{subject}.json").read_text())
+
+
+def project_version():
+    return _meson_info("projectinfo")["version"]
+
+
+def is_sanitized():
+    options = {option["name"]: option["value"] for option in _meson_info("buildoptions")}
+    return options["b_sanitize"] != "none"

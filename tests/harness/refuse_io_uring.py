@@ -1,0 +1,50 @@
+"""Runs a command under a seccomp filter that fails io_uring_setup: ERRNO COMMAND..."""
+
+import ctypes
+import os
+import signal
+import struct
+import sys
+
+# The same number on every architecture that the project builds for.
+SYS_IO_URING_SETUP = 425
+
+PR_SET_SECCOMP = 22
+PR_SET_NO_NEW_PRIVS = 38
+SECCOMP_MODE_FILTER = 2
+SECCOMP_RET_ERRNO = 0x0005_0000
+SECCOMP_RET_ALLOW = 0x7FFF_0000
+BPF_LOAD_WORD = 0x20
+BPF_JUMP_IF_EQUAL = 0x15
+BPF_RETURN = 0x06
+
+
+def instruction(code, operand, skip_if_false=0):
+    return struct.pack("HBBI", code, 0, skip_if_false, operand)
+
+
+def prctl(*arguments):
+    padded = (*arguments, 0, 0, 0)[:5]
+    if ctypes.CDLL(None, use_errno=True).prctl(*map(ctypes.c_ulong, padded)) != 0:
+        raise OSError(ctypes.get_errno(), "prctl failed")
+
+
+def main(error_number, *command):
+    instructions = [
+        instruction(BPF_LOAD_WORD, 0),  # the number of the system call
+        instruction(BPF_JUMP_IF_EQUAL, SYS_IO_URING_SETUP, skip_if_false=1),
+        instruction(BPF_RETURN, SECCOMP_RET_ERRNO | int(error_number)),
+        instruction(BPF_RETURN, SECCOMP_RET_ALLOW),
+    ]
+    code = ctypes.create_string_buffer(b"".join(instructions))
+    header = struct.pack("HP", len(instructions), ctypes.addressof(code))
+    program = ctypes.create_string_buffer(header)
+    prctl(PR_SET_NO_NEW_PRIVS, 1)
+    prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, ctypes.addressof(program))
+    # Python ignores this signal, and the command would inherit that.
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    os.execvp(command[0], command)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
