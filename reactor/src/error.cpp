@@ -76,7 +76,9 @@ struct error::description {
 error::error(description details)
     : kind_(kind::detailed), more_{.details = new description(std::move(details))} {}
 
-error::error(std::error_code code) : error(code ? error(code, code.message()) : error()) {}
+error::error(std::error_code code) {
+  if (code) *this = error(code, code.message());
+}
 
 error::error(std::error_code code, std::string message)
     : error(description{.code = code, .message = std::move(message), .thrown = nullptr}) {}

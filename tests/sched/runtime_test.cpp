@@ -16,7 +16,6 @@
 #include <vector>
 
 // Null unless a sanitizer has replaced malloc.
-// NOLINTNEXTLINE(bugprone-reserved-identifier): the sanitizers chose the name
 extern "C" [[gnu::weak]] std::size_t __sanitizer_get_current_allocated_bytes();
 
 namespace pinshard::test {

@@ -29,7 +29,7 @@ task<> conversation::run() {
   const plan& wanted = *context_->wanted;
   task<> talk = wanted.rate ? open_loop() : closed_loop();
   error failure = (co_await within(end() + wanted.timeout, std::move(talk))).error();
-  if (failure == errc::cancelled) co_await fail(std::move(failure));
+  if (failure == errc::cancelled) co_await fail(failure);
   if (failure == errc::timed_out) {
     failure = error(errc::timed_out, fmt::format("replies were still missing {} after the end",
                                                  format_duration(wanted.timeout)));

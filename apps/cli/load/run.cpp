@@ -40,7 +40,7 @@ class shard_load {
       all.spawn([this] { return publish_progress(); });
       co_await on_each(&conversation::run).or_fail();
       // An open loop may have its last reply early, and its rate is still over the whole time.
-      if (context_.found.errors == 0) {
+      if (context_.found.errors == 0 && !conversations_.empty()) {
         co_await sleep_until(context_.start + context_.wanted->duration).or_fail();
       }
       all.cancel();

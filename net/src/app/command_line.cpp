@@ -45,6 +45,12 @@ result<std::string> read_command_line(std::span<const char* const> arguments, co
     return parser.help();
   } catch (const CLI::CallForVersion& version) {
     return std::string(version.what()) + "\n";
+  } catch (const CLI::ArgumentMismatch& mistake) {
+    // CLI11 says "--name: 1 required  missing", or "name was given a disallowed flag override".
+    const std::string words = mistake.what();
+    const std::string name = words.substr(0, words.find_first_of(": "));
+    return misuse(name.starts_with('-') ? name + " needs a value"
+                                        : "--" + name + " takes no value");
   } catch (const CLI::ParseError& mistake) {
     return misuse(mistake.what());
   }

@@ -15,6 +15,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <csignal>
 #include <cstdio>
 #include <span>
 
@@ -43,7 +44,9 @@ void make_room_for_descriptors() noexcept {
 }
 
 int complain(const std::string& program, const error& failure, int exit_code) {
-  flush_log();
+  // If standard error is stuck or closed, the exit code must still get out.
+  if (!flush_log()) return exit_code;
+  std::signal(SIGPIPE, SIG_IGN);
   std::fputs(detail::escaped(program + ": " + failure.message()).append("\n").c_str(), stderr);
   return exit_code;
 }

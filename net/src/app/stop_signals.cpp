@@ -29,7 +29,10 @@ stop_signals::stop_signals() {
   watcher_ = std::thread([this] {
     pthread_setname_np(pthread_self(), "signals");
     while (sem_wait(&wake_watcher) != 0) continue;
-    if (signalled) stop_.request_stop();
+    if (!signalled) return;
+    stop_.request_stop();
+    // Stays until it is joined: after a second signal, TSan calls a finished thread a leak.
+    while (sem_wait(&wake_watcher) != 0) continue;
   });
 
   struct sigaction action{};

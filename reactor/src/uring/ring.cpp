@@ -5,6 +5,7 @@
 
 #include <sys/resource.h>
 
+#include <atomic>
 #include <cerrno>
 #include <cstdint>
 #include <numeric>
@@ -20,6 +21,10 @@ constexpr unsigned enter_no_iowait = 1U << 7U;
 
 // A multishot posts many completions for one submission, and an overflow ends it.
 constexpr unsigned completions_per_entry = 4;
+
+// liburing maps rings by raw system calls, so TSan does not see an address pass from one thread's
+// closed ring to another's new one. This counter shows it that order.
+std::atomic<unsigned> rings_closed = 0;
 
 std::string soft_limit(int resource, rlim_t unit) {
   rlimit limit{};
@@ -79,6 +84,7 @@ result<> ring::open(unsigned entries, const uring_features& wanted) {
   });
   if (!opened) return opened;
   open_ = true;
+  (void)rings_closed.load(std::memory_order_acquire);
 
   // Submissions are used in order, so the kernel's table of indices never changes.
   if (ring_.sq.array != nullptr) {
@@ -95,6 +101,7 @@ result<> ring::open(unsigned entries, const uring_features& wanted) {
 
 void ring::close() noexcept {
   if (std::exchange(has_buffers_, false)) io_uring_unregister_buf_ring(&ring_, 0);
+  rings_closed.fetch_add(1, std::memory_order_release);
   if (std::exchange(open_, false)) io_uring_queue_exit(&ring_);
 }
 

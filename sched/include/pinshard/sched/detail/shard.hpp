@@ -80,7 +80,10 @@ class shard {
   }
   void hand_over(continuation& next) noexcept;
   /// Counts one await that did not wait, and says whether the strand may go on.
-  [[nodiscard]] bool spend_budget() noexcept { return budget_ != 0 && --budget_ != 0; }
+  [[nodiscard]] bool spend_budget() noexcept {
+    if (budget_ != 0) --budget_;
+    return budget_ != 0;
+  }
   /// Runs `chore` after this turn's tasks and before its system call, however often it is asked.
   void at_end_of_turn(continuation& chore) noexcept {
     if (!chore.linked()) chores_.push_back(chore);
