@@ -15,7 +15,10 @@ from harness.programs import ECHO
 
 KERNEL_PATHS = {
     "tuned": [],
-    "oldest kernel": ["--uring-without", "registered-ring,receive-cap,no-iowait"],
+    "oldest kernel": [
+        "--uring-without",
+        "registered-ring,receive-cap,direct-descriptors,no-iowait",
+    ],
 }
 on_each_kernel_path = pytest.mark.parametrize("flags", KERNEL_PATHS.values(), ids=KERNEL_PATHS)
 

@@ -81,6 +81,24 @@ TCP_TEST(bytes_that_came_before_a_reset, are_read_before_it) {
   EXPECT_EQ((co_await pair.server.read()).error(), std::errc::connection_reset);
 }
 
+TCP_TEST(a_connection_that_has_sent_often, still_ends_when_it_is_aborted_beside_a_stalled_one) {
+  const auto send_often = [](connected_pair& pair) -> task<> {
+    for (int i = 0; i < 20; ++i) {
+      co_await pair.client.write("x").or_fail();
+      EXPECT_EQ(*co_await read_text(pair.server, 1), "x");
+    }
+  };
+  connected_pair stalled = co_await connect_pair(narrow, narrow).or_fail();
+  co_await send_often(stalled).or_fail();
+  (void)co_await write_until_stuck(stalled.client).or_fail();
+  for (int round = 0; round < 3; ++round) {
+    connected_pair pair = co_await connect_pair().or_fail();
+    co_await send_often(pair).or_fail();
+    pair.client.abort();
+    EXPECT_EQ((co_await pair.server.read()).error(), std::errc::connection_reset);
+  }
+}
+
 TCP_TEST(a_reset, fails_the_writers_that_wait) {
   connected_pair pair = co_await connect_pair(narrow, narrow).or_fail();
   co_await pair.client.write(random_text(3'000'000)).or_fail();

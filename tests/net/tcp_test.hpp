@@ -84,8 +84,10 @@ inline void run_tcp_test(task<> (*body)(), const driver_options& driver) {
 }
 
 inline constexpr driver_options tuned{};
-inline constexpr driver_options oldest_kernel{
-    .features = {.registered_ring = false, .receive_cap = false, .no_iowait = false}};
+inline constexpr driver_options oldest_kernel{.features = {.registered_ring = false,
+                                                           .receive_cap = false,
+                                                           .direct_descriptors = false,
+                                                           .no_iowait = false}};
 inline constexpr driver_options cramped{.ring_entries = 8, .receive_buffers = 2};
 
 }  // namespace pinshard::test

@@ -235,6 +235,28 @@ TEST_P(a_driver, submits_a_whole_turn_in_one_entry) {
   EXPECT_EQ(tally[counter::bytes_sent], 500U);
 }
 
+TEST_P(a_driver, holds_a_busy_socket_directly_until_it_is_told_to_forget_it) {
+  const bool goes_direct = GetParam().features.direct_descriptors && kernel_is_at_least({6, 14});
+  buffer_queue data;
+  data.push(buffer("x"));
+  recorder request;
+  // Each round uses the descriptor's number, the slot and the request of the one before.
+  for (int round = 0; round < 3; ++round) {
+    socket_pair pair;
+    for (int i = 0; i < 20; ++i) {
+      io->send(request, pair.ours.number(), data);
+      wait_until([&] { return !request.busy(); });
+    }
+    EXPECT_EQ(pair.hear(20), std::string(20, 'x'));
+    char ignored = 0;
+    const auto ended = [&] { return recv(pair.theirs.number(), &ignored, 1, MSG_DONTWAIT) == 0; };
+    pair.ours.close();
+    EXPECT_EQ(ended(), !goes_direct);
+    io->forget_socket(request);
+    wait_until(ended);
+  }
+}
+
 TEST_P(a_driver, reports_a_send_to_a_closed_peer_without_a_signal) {
   socket_pair pair;
   pair.theirs.close();
@@ -286,12 +308,13 @@ TEST_P(a_driver, aborts_if_an_operation_is_destroyed_while_the_kernel_holds_it) 
   EXPECT_DEATH(abandon_a_receive(), "destroyed while the kernel still held it");
 }
 
-INSTANTIATE_TEST_SUITE_P(io_uring, a_driver,
-                         testing::Values(variant{"tuned", {}},
-                                         variant{"no_registered_ring", {.registered_ring = false}},
-                                         variant{"no_receive_cap", {.receive_cap = false}},
-                                         variant{"with_iowait", {.no_iowait = false}}),
-                         testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(
+    io_uring, a_driver,
+    testing::Values(variant{"tuned", {}}, variant{"no_registered_ring", {.registered_ring = false}},
+                    variant{"no_receive_cap", {.receive_cap = false}},
+                    variant{"no_direct_descriptors", {.direct_descriptors = false}},
+                    variant{"with_iowait", {.no_iowait = false}}),
+    testing::PrintToStringParamName());
 
 TEST(driver_options, out_of_range_are_refused) {
   counters tally;

@@ -152,6 +152,7 @@ class leaping_driver final : public detail::driver {
   void connect(detail::operation&, int, std::span<const std::byte>) noexcept override {}
   void receive(detail::operation&, int, std::size_t) noexcept override {}
   void send(detail::operation&, int, const detail::buffer_queue&) noexcept override {}
+  void forget_socket(detail::operation&) noexcept override {}
   void cancel(detail::operation&) noexcept override {}
   void wait(duration timeout) noexcept override { *clock_ += timeout == forever ? 0ns : timeout; }
   [[nodiscard]] bool has_work() const noexcept override { return false; }

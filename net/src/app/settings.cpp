@@ -40,6 +40,7 @@ result<uring_features> parse_features_to_avoid(std::string_view text) {
   constexpr auto features =
       std::to_array<choice<feature>>({{"registered-ring", &uring_features::registered_ring},
                                       {"receive-cap", &uring_features::receive_cap},
+                                      {"direct-descriptors", &uring_features::direct_descriptors},
                                       {"no-iowait", &uring_features::no_iowait}});
   uring_features kept;
   for (const auto name : std::views::split(text, ',')) {
@@ -116,7 +117,8 @@ void add_shard_flags(flag_set& flags, app_settings& settings) {
             "freed memory that a shard keeps for each\nsize of frame or buffer (default: 8MiB)",
             parse_size);
   flags.add("--uring-without", "LIST", runtime.driver.features,
-            "io_uring features to leave unused:\nregistered-ring, receive-cap, no-iowait",
+            "io_uring features to leave unused: registered-ring,\nreceive-cap, direct-descriptors, "
+            "no-iowait",
             parse_features_to_avoid);
   flags.add("--log-level", "LEVEL", settings.least_logged,
             "debug, info, warning, error or off\n(default: info)", parse_log_level);

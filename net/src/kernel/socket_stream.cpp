@@ -50,6 +50,7 @@ void socket_stream::release() noexcept {
   home().io().cancel(send_);
   if (receive_.busy() || send_.busy()) return;
   if (should_reset()) reset_on_close(socket_);
+  home().io().forget_socket(send_);
   socket_.close();
   on_released();
 }

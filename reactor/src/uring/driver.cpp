@@ -20,9 +20,12 @@ namespace uring {
 namespace {
 
 /// What a completion answers. It rides in the low bits of the operation's address.
-enum class tag : std::uint8_t { plain, accept, receive, send, cancel, wake };
+enum class tag : std::uint8_t { plain, accept, receive, send, cancel, install, wake, ignored };
 constexpr std::uint64_t tag_mask = 7;
 static_assert(alignof(operation) > tag_mask);
+
+// A short connection would not win back what a direct descriptor costs to install and remove.
+constexpr std::uint8_t sends_before_going_direct = 8;
 
 std::uint64_t user_data_of(operation* request, tag kind) noexcept {
   return reinterpret_cast<std::uintptr_t>(request) | static_cast<std::uint64_t>(kind);
@@ -38,6 +41,7 @@ class uring_driver final : public driver {
     doorbell_ = descriptor(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
     if (!doorbell_) return explain_failure_to_start(errno);
     caps_receives_ = options.features.receive_cap && kernel_caps_receives();
+    if (options.features.direct_descriptors) free_slots_ = ring_.register_descriptor_table();
     watch_doorbell();
     return {};
   }
@@ -76,6 +80,9 @@ class uring_driver final : public driver {
   }
 
   void send(operation& request, int socket, const buffer_queue& data) noexcept override {
+    if (!request.state.direct && ++request.state.sends == sends_before_going_direct) {
+      install_direct_descriptor(request, socket);
+    }
     const std::span<const std::byte> first = data.front();
     const msghdr* pieces = first.size() == data.size() ? nullptr : gather(data);
     io_uring_sqe& entry = ring_.next_submission();
@@ -84,8 +91,22 @@ class uring_driver final : public driver {
     } else {
       io_uring_prep_sendmsg(&entry, socket, pieces, MSG_NOSIGNAL);
     }
+    if (request.state.direct) {
+      entry.fd = request.state.direct_slot;
+      entry.flags |= IOSQE_FIXED_FILE;
+    }
     track(entry, request, tag::send);
     tally_->add(counter::sends);
+  }
+
+  void forget_socket(operation& request) noexcept override {
+    request.state.sends = 0;
+    if (!request.state.direct) return;
+    request.state.direct = false;
+    io_uring_sqe& entry = ring_.next_submission();
+    io_uring_prep_close_direct(&entry, static_cast<unsigned>(request.state.direct_slot));
+    entry.user_data = user_data_of(nullptr, tag::ignored);
+    ++free_slots_;
   }
 
   void cancel(operation& request) noexcept override {
@@ -112,6 +133,7 @@ class uring_driver final : public driver {
 
   void finish() noexcept override {
     require(busy_requests_ == 0, "a driver was stopped with operations in flight");
+    ring_.submit_all();
     ring_.close();
   }
 
@@ -157,6 +179,19 @@ class uring_driver final : public driver {
     ++busy_requests_;
   }
 
+  /// The ordinary descriptor stays, for the calls that cannot take a direct one. The kernel reads
+  /// it from the request, and writes the slot that it chose in its place.
+  void install_direct_descriptor(operation& request, int socket) noexcept {
+    if (free_slots_ == 0) return;
+    --free_slots_;
+    request.state.direct_slot = socket;
+    request.state.installing = true;
+    io_uring_sqe& entry = ring_.next_submission();
+    io_uring_prep_files_update(&entry, &request.state.direct_slot, 1,
+                               static_cast<int>(IORING_FILE_INDEX_ALLOC));
+    entry.user_data = user_data_of(&request, tag::install);
+  }
+
   void submit_cancel(operation& request) noexcept {
     io_uring_sqe& entry = ring_.next_submission();
     io_uring_prep_cancel64(&entry, user_data_of(&request, static_cast<tag>(request.state.kind)), 0);
@@ -184,8 +219,8 @@ class uring_driver final : public driver {
     const auto kind = static_cast<tag>(completion.user_data & tag_mask);
     // An overflow ends a multishot with a good result, so only this flag says whether it goes on.
     const bool last = (completion.flags & IORING_CQE_F_MORE) == 0;
-    if (kind == tag::wake) {
-      if (last) watch_doorbell();
+    if (kind == tag::wake || kind == tag::ignored) {
+      if (kind == tag::wake && last) watch_doorbell();
       return;
     }
     // NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel hands the address back as a number
@@ -194,6 +229,10 @@ class uring_driver final : public driver {
       request.state.cancel_in_kernel = false;
       // A request that is between two attempts cannot be found, and may then go on waiting.
       if (completion.res < 0 && request.state.in_kernel) submit_cancel(request);
+    } else if (kind == tag::install) {
+      request.state.installing = false;
+      request.state.direct = completion.res == 1;
+      if (!request.state.direct) ++free_slots_;
     } else {
       if (last) request.state.in_kernel = false;
       deliver_result(request, kind, completion);
@@ -224,7 +263,8 @@ class uring_driver final : public driver {
   }
 
   void settle_if_free(operation& request) noexcept {
-    if (request.state.in_kernel || request.state.cancel_in_kernel || request.state.starved) return;
+    const auto& state = request.state;
+    if (state.in_kernel || state.cancel_in_kernel || state.installing || state.starved) return;
     request.state.busy = false;
     request.state.cancelled = false;
     --busy_requests_;
@@ -258,6 +298,7 @@ class uring_driver final : public driver {
   ring ring_;
   descriptor doorbell_;
   bool caps_receives_ = false;
+  unsigned free_slots_ = 0;  // in the table of direct descriptors
   std::size_t busy_requests_ = 0;
   operation* first_starved_ = nullptr;
   operation* last_starved_ = nullptr;

@@ -5,6 +5,7 @@
 
 #include <sys/resource.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cerrno>
 #include <cstdint>
@@ -15,7 +16,8 @@
 namespace pinshard::detail::uring {
 namespace {
 
-// From Linux 6.15, and missing from older headers.
+// From Linux 6.14 and 6.15, and missing from older headers.
+constexpr unsigned feature_rw_attributes = 1U << 16U;
 constexpr unsigned feature_no_iowait = 1U << 17U;
 constexpr unsigned enter_no_iowait = 1U << 7U;
 
@@ -113,6 +115,18 @@ result<> ring::register_buffers(io_uring_buf_ring* buffers, unsigned entries) {
       [&] { return io_uring_register_buf_ring(&ring_, &registration, 0); });
   has_buffers_ = static_cast<bool>(registered);
   return registered;
+}
+
+// Before Linux 6.13 a removed entry stays open until every older request that used the table has
+// ended, so one stalled send would keep other connections from closing. No flag announces the
+// change, so this asks for one from the next release.
+unsigned ring::register_descriptor_table() noexcept {
+  constexpr rlim_t largest_table = 65'536;
+  if ((ring_.features & feature_rw_attributes) == 0) return 0;
+  rlimit files{};
+  getrlimit(RLIMIT_NOFILE, &files);
+  const auto size = static_cast<unsigned>(std::min(files.rlim_cur, largest_table));
+  return io_uring_register_files_sparse(&ring_, size) == 0 ? size : 0;
 }
 
 void ring::submit_all() noexcept {

@@ -27,6 +27,9 @@ class ring {
   /// Lends the kernel `buffers` as buffer group 0.
   result<> register_buffers(io_uring_buf_ring* buffers, unsigned entries);
 
+  /// Makes an empty table of direct descriptors, if the kernel is fit for it, and gives its size.
+  unsigned register_descriptor_table() noexcept;
+
   /// The next free submission. If the queue is full, what it holds is submitted first.
   io_uring_sqe& next_submission() noexcept {
     io_uring_sqe* free = io_uring_get_sqe(&ring_);

@@ -8,9 +8,10 @@ namespace pinshard {
 /// Parts of io_uring that are used where the kernel has them. Switching one off gives the path that
 /// a kernel without it takes.
 struct uring_features {
-  bool registered_ring = true;  ///< Spares the kernel a descriptor look-up on every entry.
-  bool receive_cap = true;      ///< Stops a multishot receive at the connection's limit (6.17).
-  bool no_iowait = true;        ///< Keeps an idle shard from being shown as iowait (6.15).
+  bool registered_ring = true;     ///< Spares the kernel a descriptor look-up on every entry.
+  bool receive_cap = true;         ///< Stops a multishot receive at the connection's limit (6.17).
+  bool direct_descriptors = true;  ///< Spares a look-up on every send of a busy socket (6.14).
+  bool no_iowait = true;           ///< Keeps an idle shard from being shown as iowait (6.15).
 };
 
 struct driver_options {

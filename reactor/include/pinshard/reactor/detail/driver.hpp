@@ -38,10 +38,14 @@ class operation {
   /// For drivers only.
   struct {
     operation* next = nullptr;
+    int direct_slot = 0;
+    std::uint8_t sends = 0;
     std::uint8_t kind = 0;
     bool busy : 1 = false;
     bool in_kernel : 1 = false;
     bool cancel_in_kernel : 1 = false;
+    bool installing : 1 = false;
+    bool direct : 1 = false;
     bool cancelled : 1 = false;
     bool starved : 1 = false;
     bool rationed : 1 = false;
@@ -87,8 +91,12 @@ class driver {
   /// Delivers data as it arrives, and may settle at any time. A driver tries to stop after `wanted`
   /// bytes; where it cannot, the owner cancels.
   virtual void receive(operation& request, int socket, std::size_t wanted) noexcept = 0;
-  /// Sends from the front of `data`, perhaps not all of it, and removes nothing.
+  /// Sends from the front of `data`, perhaps not all of it, and removes nothing. A request that is
+  /// used again must be for the same socket, since the driver may keep hold of that.
   virtual void send(operation& request, int socket, const buffer_queue& data) noexcept = 0;
+  /// Lets go of the socket of a request that has sent and is not busy. If its descriptor is closed
+  /// too, the socket ends by the next wait().
+  virtual void forget_socket(operation& request) noexcept = 0;
   /// Makes a busy request settle soon. Results that won the race are still delivered.
   virtual void cancel(operation& request) noexcept = 0;
 
