@@ -9,6 +9,11 @@ namespace {
 
 constinit thread_local shard* running_shard = nullptr;
 
+// A timer that is this late means that the shard was held up.
+constexpr duration stall = 5ms;
+constexpr duration longest_catch_up = 50ms;
+constexpr unsigned least_catch_up_rounds = 32;  // in case it is held up again meanwhile
+
 void relax_cpu() noexcept {
 #if defined(__x86_64__)
   __builtin_ia32_pause();
@@ -57,7 +62,11 @@ void shard::attach(std::unique_ptr<driver> io) noexcept {
 void shard::step() noexcept {
   tally_.add(counter::turns);
   turn_time_ = driver_->now();
-  // Timers come after the driver's completions, so data that arrived in time beats its deadline.
+  // Completions come before timers, so that data which is already here beats its deadline.
+  driver_->deliver();
+  if (timers_.next_deadline() < turn_time_ - stall) [[unlikely]] {
+    catch_up();
+  }
   tally_.add(counter::timers_fired, timers_.expire(turn_time_));
   if (mailbox_.has_mail()) {
     const std::size_t count = mailbox_.collect(ready_);
@@ -65,8 +74,26 @@ void shard::step() noexcept {
     tally_.add(counter::messages_received, count);
   }
   run_ready();
-  while (!chores_.empty()) chores_.pop_front().run();
+  run_chores();
   send_mail();
+}
+
+// The kernel hands over a few completions at a time. After a stall, firing the overdue timers at
+// once would time out every read whose data is further back in that line.
+void shard::catch_up() noexcept {
+  const time_point give_up = turn_time_ + longest_catch_up;
+  run_chores();
+  for (unsigned round = 0; driver_->has_work(); ++round) {
+    if (round >= least_catch_up_rounds && turn_time_ >= give_up) return;
+    driver_->wait(0ns);
+    turn_time_ = driver_->now();
+    driver_->deliver();
+    run_chores();
+  }
+}
+
+void shard::run_chores() noexcept {
+  while (!chores_.empty()) chores_.pop_front().run();
 }
 
 // What becomes ready meanwhile waits for the next turn, so no set of tasks can shut out the rest.

@@ -9,8 +9,15 @@
 #include <random>
 #include <string>
 
+// Null unless the program has AddressSanitizer, which it may have even if this library does not.
+extern "C" [[gnu::weak]] void __asan_init();
+
 namespace pinshard::detail {
 namespace {
+
+std::size_t default_pool_bytes() noexcept {
+  return __asan_init != nullptr ? 0 : std::size_t{8} << 20U;
+}
 
 struct stop_message final : continuation {
   void run() noexcept override { shard::current().begin_stop(grace); }
@@ -46,7 +53,7 @@ result<> shard_threads::build_shard(unsigned index, const topology& machine,
       .index = index,
       .siblings = shards_,
       .spin = plan_.crowded ? options.spin.value_or(0ns) : options.spin,
-      .pool_bytes = options.pool_bytes,
+      .pool_bytes = options.pool_bytes.value_or(default_pool_bytes()),
       .seed = options.seed ? *options.seed : std::random_device()(),
   });
   auto io = make_uring_driver(options.driver, made->tally());

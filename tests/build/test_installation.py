@@ -1,6 +1,7 @@
 """An installed copy is all that a user needs, and the documented examples work against it."""
 
 import re
+import subprocess
 
 import pytest
 
@@ -34,6 +35,31 @@ def test_the_readmes_first_example_builds_outside_the_checkout_and_echoes(
     flags = installation.pkg_config("--cflags", "--libs")
     launch("clang++-19", "-O2", "echo.cpp", "-o", "echo", *flags, cwd=tmp_path).expect_exit(0)
     assert echoes(serve(tmp_path / "echo").connect())
+
+
+DANGLING_TASK = """
+#include <pinshard/net/app.hpp>
+using namespace pinshard;
+
+int main(int argc, char** argv) {
+  return run_app(argc, argv, [](app&) {
+    return with_group([](group& all) -> task<> {
+      int gone_with_the_body = 0;
+      co_await yield().or_fail();
+      all.spawn([&] { ++gone_with_the_body; });
+    });
+  });
+}
+"""
+
+
+def test_a_users_sanitizer_sees_through_the_pool_of_a_release_build(installation, tmp_path):
+    (tmp_path / "dangling.cpp").write_text(DANGLING_TASK)
+    flags = installation.pkg_config("--cflags", "--libs")
+    build = ["clang++-19", "-fsanitize=address", "dangling.cpp", "-o", "dangling", *flags]
+    subprocess.run(build, cwd=tmp_path, check=True, timeout=300)
+    run = subprocess.run([tmp_path / "dangling"], capture_output=True, text=True, timeout=60)
+    assert "heap-use-after-free" in run.stderr
 
 
 @pytest.mark.parametrize("place", EXAMPLES)

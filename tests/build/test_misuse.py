@@ -53,6 +53,11 @@ MISTAKES = {
         right="tasks.spawn([&]() -> task<> { total = co_await compute().or_fail(); });",
         message="nobody would get this function's value",
     ),
+    "returning a bare error": Mistake(
+        wrong="co_await call_on(1, [] { return error(); }).or_fail();",
+        right="co_await call_on(1, []() -> result<> { return error(); }).or_fail();",
+        message="returns a result<>, not a bare error",
+    ),
     "awaiting a task that has a name": Mistake(
         wrong="task<> named = work(1); (co_await named).value();",
         right="task<> named = work(1); (co_await std::move(named)).value();",

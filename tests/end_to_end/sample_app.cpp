@@ -62,6 +62,13 @@ task<> tick(std::atomic<unsigned>* ticks) {
   log_info("step: the ticker ended");
 }
 
+/// Goes on spawning on shard 0 after it has been cancelled, when that shard's tasks are long gone.
+task<> spawn_too_late(app* running) {
+  (void)co_await sleep(forever);
+  co_await shielded(sleep(50ms)).or_fail();
+  co_await shielded(call_on(0, [running] { running->spawn(behave, "fail"); })).or_fail();
+}
+
 /// Waits for the drain to begin, and then for the ticker to show that it is still running.
 task<> outlast_the_drain(tcp::connection& peer, const std::atomic<unsigned>& ticks) {
   co_await peer.write("waiting\n").or_fail();
@@ -109,6 +116,7 @@ class interpreter {
     if (command == "throw") throw std::runtime_error(argument);
     if (command == "log") log_info("said <{}\n>", argument);
     if (command == "tick") app_->spawn(tick, ticks_);
+    if (command == "late") app_->spawn(spawn_too_late, app_);
     if (command == "spawn") app_->spawn(behave, argument);
     return std::string(line);
   }

@@ -108,3 +108,9 @@ def test_a_handler_that_throws_ends_only_its_own_connection(serve):
     server.expect_log("warning shard-0: a connection's handler failed: .*a spanner")
     assert echoes(bystander)
     assert echoes(server.connect())
+
+
+def test_a_background_task_that_is_spawned_too_late_never_starts(serve):
+    server = serve(SAMPLE_APP, "--shards", "2")
+    assert ask(client_on_shard(server, 1), "late") == "late"
+    assert steps_of(server.stop()) == START + STOP

@@ -124,6 +124,21 @@ def test_ctrl_c_gives_the_report_so_far(python_server, load):
     assert 0 < report["seconds"] < 300
 
 
+def test_ctrl_c_counts_the_wait_of_requests_that_a_server_sits_on(python_server, load):
+    taken = []
+
+    def take_and_never_answer(connection):
+        while data := connection.recv(65536):
+            taken.append(len(data))
+
+    run = load(python_server(take_and_never_answer).port, rate=100, duration="5min")
+    wait_until(lambda: sum(taken) >= 30 * 64, lambda: "the first requests")
+    run.send_signal(signal.SIGINT)
+    report = report_of(run)
+    assert report["requests"] == 0 and report["unanswered"] >= 30
+    assert report["latency_us"]["max"] >= 290_000
+
+
 def test_a_long_run_shows_its_progress(python_server, load):
     run = load(python_server(CountingEcho()).port, connections=2, rate=100, duration="5min")
     run.expect_log(r"\d+ s of 300 s: 2 connections, [1-9][\d,]* requests checked\n")

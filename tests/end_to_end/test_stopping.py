@@ -60,6 +60,6 @@ def test_the_drain_timeout_resets_a_peer_that_never_reads(serve):
     signalled = time.monotonic()
     server.stop()
     assert time.monotonic() - signalled >= 0.3
-    assert "reset 1 connection that had not finished after 300ms" in server.log
+    assert "cut off 1 connection that had not finished after 300ms" in server.log
     with pytest.raises(ConnectionResetError):
         receive_to_end(stuck)

@@ -2,8 +2,8 @@
 #include "../support/process.hpp"
 #include "tcp_test.hpp"
 
+#include <atomic>
 #include <future>
-#include <optional>
 
 namespace pinshard::test {
 namespace {
@@ -79,6 +79,7 @@ TCP_TEST(bytes_that_came_before_a_reset, are_read_before_it) {
   (void)co_await pair.server.write("too late");
   EXPECT_EQ(*co_await read_text(pair.server, 10), "last words");
   EXPECT_EQ((co_await pair.server.read()).error(), std::errc::connection_reset);
+  EXPECT_TRUE(pair.server.peer_address()->is_loopback());
 }
 
 TCP_TEST(a_connection_that_has_sent_often, still_ends_when_it_is_aborted_beside_a_stalled_one) {
@@ -156,6 +157,28 @@ TASK_TEST(an_idle_timeout, counts_from_the_last_traffic) {
   co_await until([] { return count_of(counter::bytes_received) == 1; }).or_fail();
   EXPECT_EQ((co_await read_text(pair.server)).error(), errc::timed_out);
   EXPECT_GE(now() - last_traffic, 100ms);
+}
+
+TASK_TEST(an_idle_timeout, dates_input_by_its_arrival_and_not_by_the_shards_last_wake_up) {
+  tcp::listener listener = co_await tcp::listen(any_port, {.idle_timeout = forever}).or_fail();
+  std::atomic<time_point> spoke_at;
+  const auto speak_once = [&, server = listener.local_address()]() -> task<> {
+    tcp::connection client = co_await tcp::connect(server).or_fail();
+    co_await sleep(100ms).or_fail();
+    spoke_at = now();
+    co_await client.write("x").or_fail();
+    (void)co_await client.read();
+  };
+  co_await together([&] { return call_on(1, speak_once); },
+                    [&]() -> task<> {
+                      tcp::connection peer = co_await listener.accept().or_fail();
+                      peer.set_idle_timeout(300ms);
+                      // On a machine so busy that the client is late, there is nothing to compare.
+                      if (!co_await peer.read()) co_return;
+                      EXPECT_EQ((co_await peer.read()).error(), errc::timed_out);
+                      EXPECT_GE(now() - spoke_at.load(), 300ms);
+                    })
+      .or_fail();
 }
 
 TCP_TEST(an_idle_timeout, resets_a_peer_that_takes_nothing) {

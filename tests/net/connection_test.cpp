@@ -156,6 +156,22 @@ TCP_TEST(data_that_came_in_time, beats_a_deadline_that_is_noticed_with_it) {
       .or_fail();
 }
 
+TASK_TEST(data_that_came_during_a_stall, beats_the_deadlines_that_passed_in_it) {
+  std::deque<connected_pair> pairs;
+  for (int i = 0; i < 100; ++i) pairs.push_back(co_await connect_pair().or_fail());
+  int in_time = 0;
+  co_await with_group([&](group& all) {
+    for (connected_pair& pair : pairs) {
+      all.spawn([&]() -> task<> {
+        co_await pair.client.write("x").or_fail();
+        if (co_await within(1ms, pair.server.read())) ++in_time;
+      });
+    }
+    all.spawn([] { std::this_thread::sleep_for(20ms); });
+  }).or_fail();
+  EXPECT_EQ(in_time, 100);
+}
+
 TCP_TEST(a_read_in_a_cancelled_scope, leaves_queued_bytes_for_the_next) {
   connected_pair pair = co_await connect_pair().or_fail();
   co_await pair.client.write("kept").or_fail();

@@ -57,6 +57,17 @@ TCP_TEST(a_cancelled_accept, leaves_its_connection_for_the_next_and_leaks_nothin
   co_await until([&] { return open_descriptors() == before; }).or_fail();
 }
 
+TCP_TEST(a_listener, accepts_no_more_than_it_is_asked_for) {
+  tcp::listener listener = co_await tcp::listen(any_port).or_fail();
+  std::vector<tcp::connection> clients;
+  for (int i = 0; i < 10; ++i) {
+    clients.push_back(co_await tcp::connect(listener.local_address()).or_fail());
+  }
+  const tcp::connection first = co_await listener.accept().or_fail();
+  co_await sleep(1ms).or_fail();
+  EXPECT_EQ(count_of(counter::accepts), 1U);
+}
+
 TCP_TEST(a_cancelled_connect, closes_its_socket) {
   // Once the backlog is full the kernel drops SYNs, so a connect stays pending.
   const tcp::listener full = co_await tcp::listen(any_port, {.backlog = 1}).or_fail();

@@ -187,6 +187,31 @@ TCP_TEST(a_draining_server, closes_idle_connections_and_lets_busy_ones_finish) {
   }).or_fail();
 }
 
+TCP_TEST(a_draining_server, still_reads_what_had_reached_its_socket) {
+  // The handler starts late and its queue is tiny, so most of the request is in the kernel.
+  std::atomic<bool> may_read = false;
+  const auto late_echo = [&](tcp::connection& peer) -> task<> {
+    co_await peer.write("!").or_fail();
+    co_await until([&] { return may_read.load(); }).or_fail();
+    co_await echo(peer).or_fail();
+  };
+  const tcp::options settings{.input_limit = 1, .drain_timeout = forever};
+  co_await with_server(late_echo, settings, [&](running_server& server) -> task<> {
+    tcp::connection client = co_await tcp::connect(server.local).or_fail();
+    EXPECT_EQ(*co_await read_text(client, 1), "!");
+    co_await client.write("first").or_fail();
+    co_await until([] { return count_of(counter::read_pauses) == 1; }).or_fail();
+    co_await sleep(1ms).or_fail();
+    co_await client.write("second").or_fail();
+    co_await client.flush().or_fail();
+    server.stop();
+    while ((co_await tcp::connect(server.local)).error() != std::errc::connection_refused) continue;
+    co_await sleep(1ms).or_fail();
+    may_read = true;
+    EXPECT_EQ(*co_await read_text(client), "firstsecond");
+  }).or_fail();
+}
+
 TCP_TEST(a_draining_server, cancels_and_resets_what_is_left_at_the_timeout) {
   const auto endless = [](tcp::connection& peer) -> task<> {
     co_await peer.write("x").or_fail();

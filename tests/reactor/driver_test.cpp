@@ -83,11 +83,16 @@ class a_driver : public testing::TestWithParam<variant> {
     io = make_uring_driver(options, tally).value();
   }
 
+  void turn(duration timeout) const {
+    io->wait(timeout);
+    io->deliver();
+  }
+
   void wait_until(const std::function<bool()>& holds) {
     const time_point give_up = io->now() + 60s;
     while (!holds()) {
       ASSERT_LT(io->now(), give_up);
-      io->wait(1s);
+      turn(1s);
     }
   }
 
@@ -108,7 +113,7 @@ class a_driver : public testing::TestWithParam<variant> {
 
 TEST_P(a_driver, sleeps_for_its_timeout_and_no_less) {
   const time_point before = io->now();
-  io->wait(20ms);
+  turn(20ms);
   EXPECT_GE(io->now() - before, 20ms);
   EXPECT_FALSE(io->has_work());
 }
@@ -117,7 +122,7 @@ TEST_P(a_driver, is_woken_from_another_thread_before_or_during_its_sleep) {
   for (int round = 0; round < 200; ++round) {
     const std::jthread waker([this] { io->wake(); });
     const time_point before = io->now();
-    io->wait(60s);
+    turn(60s);
     ASSERT_LT(io->now() - before, 60s);
   }
 }
@@ -141,7 +146,7 @@ TEST_P(a_driver, says_that_it_has_work_without_entering_the_kernel) {
   const socket_pair pair;
   recorder request;
   io->receive(request, pair.ours.number(), 1000);
-  io->wait(0ns);
+  turn(0ns);
   EXPECT_FALSE(io->has_work());
   pair.say("x");
   EXPECT_TRUE(io->has_work());
@@ -168,7 +173,7 @@ TEST_P(a_driver, loses_no_byte_when_a_cancel_races_the_data) {
   std::string sent;
   for (int round = 0; round < 300; ++round) {
     io->receive(request, pair.ours.number(), 1000);
-    if (round % 2 == 0) io->wait(0ns);
+    if (round % 2 == 0) turn(0ns);
     if (round % 3 == 0) io->cancel(request);
     sent += std::to_string(round);
     pair.say(std::to_string(round));
@@ -230,7 +235,7 @@ TEST_P(a_driver, submits_a_whole_turn_in_one_entry) {
   data.push(buffer("hello"));
   const std::uint64_t before = tally[counter::kernel_entries];
   for (std::size_t i = 0; i < pairs.size(); ++i) io->send(sends[i], pairs[i].ours.number(), data);
-  io->wait(0ns);
+  turn(0ns);
   EXPECT_EQ(tally[counter::kernel_entries] - before, 1U);
   EXPECT_EQ(tally[counter::bytes_sent], 500U);
 }

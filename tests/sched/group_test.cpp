@@ -142,6 +142,16 @@ TEST(a_group, aborts_when_it_is_used_from_another_shard) {
   EXPECT_DEATH(run_task(misuse), "a group was used off its shard");
 }
 
+TEST(an_event, aborts_when_it_is_set_from_another_shard_than_its_waiters) {
+  const auto misuse = []() -> task<> {
+    event shared;
+    co_await together([&] { return shared.wait(); },
+                      [&] { return call_on(1, [&] { shared.set(); }); })
+        .or_fail();
+  };
+  EXPECT_DEATH(run_task(misuse), "an event was used off its waiters' shard");
+}
+
 TASK_TEST(an_event, wakes_its_waiters_in_order_and_forgets_those_who_left) {
   event go;
   std::string log;

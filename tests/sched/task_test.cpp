@@ -50,7 +50,7 @@ TASK_TEST(tasks, fail_without_throwing_and_go_no_further) {
 
 TASK_TEST(tasks, unwrap_a_plain_result_too) {
   const auto doubled = [](result<int> given) -> task<int> {
-    co_return 2 * co_await std::move(given).or_fail();
+    co_return 2 * co_await given.or_fail();
   };
   EXPECT_EQ(*co_await doubled(4), 8);
   EXPECT_EQ((co_await doubled(errc::closed)).error(), errc::closed);

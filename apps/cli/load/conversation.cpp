@@ -19,6 +19,9 @@ using seconds = std::chrono::duration<double>;
 // Some servers never answer a half-close, which is no fault.
 constexpr duration patience_at_hang_up = 500ms;
 
+// A larger request goes out in pieces, so that no connection holds a copy of all of it.
+constexpr std::size_t slice_size = std::size_t{64} * 1024;
+
 error surplus() {
   return {errc::failed, "the server sent more bytes than it was given"};
 }
@@ -27,9 +30,12 @@ error surplus() {
 
 task<> conversation::run() {
   const plan& wanted = *context_->wanted;
-  task<> talk = wanted.rate ? open_loop() : closed_loop();
+  task<> talk = wanted.rate ? send_while_receiving(due_before(end())) : closed_loop();
   error failure = (co_await within(end() + wanted.timeout, std::move(talk))).error();
-  if (failure == errc::cancelled) co_await fail(failure);
+  if (failure == errc::cancelled) {
+    write_off(true);
+    co_await fail(failure);
+  }
   if (failure == errc::timed_out) {
     failure = error(errc::timed_out, fmt::format("replies were still missing {} after the end",
                                                  format_duration(wanted.timeout)));
@@ -38,31 +44,37 @@ task<> conversation::run() {
 }
 
 task<> conversation::closed_loop() {
+  co_await sleep_until(context_->start).or_fail();
   for (last_reply_ = now(); last_reply_ < end();) {
-    co_await peer_.write(context_->bytes->request(number_, sent_++)).or_fail();
-    while (answered_ < sent_) {
-      const buffer data = co_await peer_.read().or_fail();
-      if (result<> right = check(data.bytes()); !right) co_await fail(std::move(right).error());
+    if (context_->wanted->size <= slice_size) {
+      co_await peer_.write(context_->bytes->request(number_, sent_++)).or_fail();
+      co_await receive_until(sent_).or_fail();
+    } else {
+      co_await send_while_receiving(sent_ + 1).or_fail();
     }
   }
 }
 
-task<> conversation::open_loop() {
-  return with_group([this](group& both) {
-    both.spawn([this] { return send_on_schedule(); });
-    return receive_all();
+task<> conversation::send_while_receiving(std::uint64_t total) {
+  return with_group([this, total](group& both) {
+    both.spawn([this, total] { return send_until(total); });
+    return receive_until(total);
   });
 }
 
-task<> conversation::send_on_schedule() {
-  for (const std::uint64_t total = due_before(end()); sent_ < total;) {
+task<> conversation::send_until(std::uint64_t total) {
+  while (sent_ < total) {
     if (due(sent_) > now()) co_await sleep_until(due(sent_)).or_fail();
-    co_await peer_.write(context_->bytes->request(number_, sent_++)).or_fail();
+    for (auto rest = context_->bytes->request(number_, sent_++); !rest.empty();) {
+      const auto slice = rest.first(std::min(rest.size(), slice_size));
+      co_await peer_.write(slice).or_fail();
+      rest = rest.subspan(slice.size());
+    }
   }
 }
 
-task<> conversation::receive_all() {
-  for (const std::uint64_t total = due_before(end()); answered_ < total;) {
+task<> conversation::receive_until(std::uint64_t total) {
+  while (answered_ < total) {
     const buffer data = co_await peer_.read().or_fail();
     co_await check(data.bytes()).or_fail();
   }
@@ -103,21 +115,25 @@ void conversation::count_reply(time_point arrival) {
   ++answered_;
 }
 
+void conversation::give_up(error why) {
+  write_off(why == errc::timed_out);
+  context_->found.fail(std::move(why));
+}
+
 /// Requests that were due and never answered count with their wait so far, sent or not. Otherwise a
 /// server could improve its percentiles by stalling.
-void conversation::give_up(error why) {
+void conversation::write_off(bool still_waiting) {
   outcome& found = context_->found;
   const time_point time = now();
   const std::uint64_t owed =
       context_->wanted->rate ? std::max(due_before(std::min(time, end())), sent_) : sent_;
-  if (why == errc::timed_out) {
+  if (still_waiting) {
     const std::uint64_t stride = ((owed - answered_) / 1'000) + 1;
     for (std::uint64_t request = answered_; request < owed; request += stride) {
       found.latency.record(time - due(request), std::min(stride, owed - request));
     }
   }
   found.unanswered += owed - answered_;
-  found.fail(std::move(why));
   failed_ = true;
   peer_.abort();
 }
@@ -146,7 +162,7 @@ time_point conversation::due(std::uint64_t request) const noexcept {
 /// How many of this connection's requests fall due before `time`.
 std::uint64_t conversation::due_before(time_point time) const noexcept {
   const plan& wanted = *context_->wanted;
-  const auto nanoseconds = static_cast<double>((time - context_->start).count());
+  const auto nanoseconds = static_cast<double>(std::max(time - context_->start, 0ns).count());
   const auto in_all =
       static_cast<std::uint64_t>(std::ceil(nanoseconds * wanted.rate.value_or(0) / 1e9));
   return (in_all + wanted.connections - 1 - number_) / wanted.connections;

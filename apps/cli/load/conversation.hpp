@@ -32,12 +32,15 @@ class conversation {
 
  private:
   pinshard::task<> closed_loop();
-  pinshard::task<> open_loop();
-  pinshard::task<> send_on_schedule();
-  pinshard::task<> receive_all();
+  // Each of these goes on until `total` requests have been dealt with since the start.
+  pinshard::task<> send_while_receiving(std::uint64_t total);
+  pinshard::task<> send_until(std::uint64_t total);
+  pinshard::task<> receive_until(std::uint64_t total);
+
   pinshard::result<> check(std::span<const std::byte> received);
   void count_reply(pinshard::time_point arrival);
   void give_up(pinshard::error why);
+  void write_off(bool still_waiting);
 
   [[nodiscard]] pinshard::time_point end() const noexcept;
   [[nodiscard]] pinshard::time_point due(std::uint64_t request) const noexcept;

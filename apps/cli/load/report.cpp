@@ -52,6 +52,7 @@ std::vector<std::pair<std::string, std::string>> summary(const plan& wanted, con
       wanted.rate ? fmt::format("open loop at {:.10g} a second", *wanted.rate) : "closed loop";
   const std::string unanswered =
       found.unanswered != 0 ? fmt::format(", {} unanswered", with_commas(found.unanswered)) : "";
+  const bool flawless = found.errors == 0 && found.unanswered == 0 && found.requests != 0;
   return {
       {"target", fmt::format("tcp://{}, {}", wanted.target.to_string(), pace)},
       {"connections", with_commas(found.connections)},
@@ -60,8 +61,7 @@ std::vector<std::pair<std::string, std::string>> summary(const plan& wanted, con
       {"per second",
        with_commas(static_cast<std::uint64_t>(std::round(requests_per_second(found))))},
       {"latency", fmt::to_string(fmt::join(latencies, ", "))},
-      {"errors",
-       found.errors == 0 ? "none: every byte came back right" : with_commas(found.errors)},
+      {"errors", flawless ? "none: every byte came back right" : with_commas(found.errors)},
   };
 }
 

@@ -20,6 +20,12 @@ using namespace pinshard;
 // second.
 constexpr unsigned dials_at_once = 64;
 
+/// Starting every connection's tasks takes a microsecond or two each, which must not be charged to
+/// the first requests as latency.
+duration time_to_get_ready(const plan& wanted) {
+  return 2ms + (10us * static_cast<std::int64_t>(wanted.connections / shard_count()));
+}
+
 /// One shard's share of the connections.
 class shard_load {
  public:
@@ -45,7 +51,7 @@ class shard_load {
       }
       all.cancel();
     });
-    context_.found.elapsed = now() - start;
+    context_.found.elapsed = std::max(now() - start, 0ns);
     co_await std::move(talked).or_fail();
   }
 
@@ -102,7 +108,8 @@ task<> run(const plan& wanted, progress& live, outcome& found) {
       return mine()->connect();
     }).or_fail();
     live.sending = true;
-    co_await on_every_shard([&, start = now()] { return mine()->talk(start); }).or_fail();
+    const time_point start = now() + time_to_get_ready(wanted);
+    co_await on_every_shard([&] { return mine()->talk(start); }).or_fail();
     co_await on_every_shard([&] { return mine()->hang_up(); }).or_fail();
   }();
 

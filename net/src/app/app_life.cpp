@@ -45,22 +45,23 @@ task<> app_life::run_background() {
 
 task<> app_life::host_background() {
   local_server_defaults() = settings_->servers;
-  group*& published = background_[this_shard()];
-  result<> outcome = co_await with_group([&](group& background) -> task<> {
-    published = &background;
-    co_await call_on(0, [this] {
+  return with_group([this](group& background) -> task<> {
+    background_[this_shard()] = &background;
+    const auto report_ready = [this] {
       if (++hosts_ready_ == shard_count()) all_hosts_ready_.set();
-    }).or_fail();
-    co_await sleep(forever).or_fail();
+    };
+    // Each of these can only be cancelled, which is what ends a host.
+    (void)co_await call_on(0, report_ready);
+    (void)co_await sleep(forever);
+    background_[this_shard()] = nullptr;
   });
-  published = nullptr;
-  co_await std::move(outcome).or_fail();
 }
 
 void app_life::start_in_background(task<> work) {
-  group* host = background_[this_shard()];
-  require(host != nullptr, "app::spawn() was called after the background tasks had ended");
-  host->spawn(&app_life::supervise, this, std::move(work));
+  // Shards stop at different moments, so a caller cannot know that it is too late.
+  if (group* host = background_[this_shard()]) {
+    host->spawn(&app_life::supervise, this, std::move(work));
+  }
 }
 
 /// A failure stops the main task and leaves the host standing, for handlers that still spawn.

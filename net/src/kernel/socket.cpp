@@ -50,6 +50,20 @@ bool bind_to(const descriptor& socket, const address& local) noexcept {
   return bind(socket.number(), raw.get(), raw.size) == 0;
 }
 
+std::uint32_t queue_size(const descriptor& socket, unsigned long queue) noexcept {
+  int bytes = 0;
+  return ioctl(socket.number(), queue, &bytes) == 0 ? static_cast<std::uint32_t>(bytes) : 0;
+}
+
+/// As getpeername, which fails once the peer has reset. The option still answers then, but only if
+/// it is offered no more room than the address needs.
+int get_last_peer_name(int socket, sockaddr* name, socklen_t* size) noexcept {
+  *size = sizeof(sockaddr_in6);
+  if (getsockopt(socket, SOL_SOCKET, SO_PEERNAME, name, size) == 0) return 0;
+  *size = sizeof(sockaddr_in);
+  return getsockopt(socket, SOL_SOCKET, SO_PEERNAME, name, size);
+}
+
 template <class Query>
 result<address> ask_for_address(const descriptor& socket, Query query) {
   if (!socket) return error::from_code(errc::closed, "asking for a connection's address");
@@ -99,7 +113,7 @@ result<address> local_address_of(const descriptor& socket) {
 }
 
 result<address> peer_address_of(const descriptor& socket) {
-  return ask_for_address(socket, getpeername);
+  return ask_for_address(socket, get_last_peer_name);
 }
 
 result<> set_no_delay(const descriptor& socket, bool on) {
@@ -109,8 +123,11 @@ result<> set_no_delay(const descriptor& socket, bool on) {
 }
 
 std::uint32_t unacknowledged_bytes(const descriptor& socket) noexcept {
-  int bytes = 0;
-  return ioctl(socket.number(), SIOCOUTQ, &bytes) == 0 ? static_cast<std::uint32_t>(bytes) : 0;
+  return queue_size(socket, SIOCOUTQ);
+}
+
+std::uint32_t unread_bytes(const descriptor& socket) noexcept {
+  return queue_size(socket, SIOCINQ);
 }
 
 // Not through the ring, where shutting down starts a kernel worker thread.

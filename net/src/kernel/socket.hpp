@@ -17,6 +17,7 @@ result<address> local_address_of(const descriptor& socket);
 result<address> peer_address_of(const descriptor& socket);
 result<> set_no_delay(const descriptor& socket, bool on);
 [[nodiscard]] std::uint32_t unacknowledged_bytes(const descriptor& socket) noexcept;
+[[nodiscard]] std::uint32_t unread_bytes(const descriptor& socket) noexcept;
 
 /// Sends the end of the stream. Gives 0 or an errno.
 [[nodiscard]] int end_output(const descriptor& socket) noexcept;

@@ -59,6 +59,10 @@ std::uint32_t socket_stream::unacknowledged() const noexcept {
   return unacknowledged_bytes(socket_);
 }
 
+std::uint32_t socket_stream::undelivered() const noexcept {
+  return unread_bytes(socket_);
+}
+
 void socket_stream::on_send_result(int value) noexcept {
   if (value < 0) {
     on_output_failed(-value);

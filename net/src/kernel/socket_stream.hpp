@@ -21,6 +21,7 @@ class socket_stream final : public stream {
  private:
   void advance() noexcept override;
   [[nodiscard]] std::uint32_t unacknowledged() const noexcept override;
+  [[nodiscard]] std::uint32_t undelivered() const noexcept override;
   void release() noexcept;
 
   void on_receive_result(int value) noexcept { on_input_ended(-value); }

@@ -10,9 +10,9 @@ namespace pinshard::tcp {
 namespace {
 
 task<connection> accept_from(std::shared_ptr<detail::acceptor> source) {
-  const options& settings = source->settings();
-  detail::descriptor socket = co_await source->next(std::size_t{2} * settings.backlog).or_fail();
-  co_return detail::local_transport().adopt(std::move(socket), settings);
+  // Room for one, so that a program holds connections back simply by not accepting.
+  detail::descriptor socket = co_await source->next(1).or_fail();
+  co_return detail::local_transport().adopt(std::move(socket), source->settings());
 }
 
 error explain(const error& failure, const address& local) {

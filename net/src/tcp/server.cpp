@@ -68,7 +68,7 @@ class server {
       if (mine) cut_off += co_await mine->drain(deadline).or_fail();
     }).or_fail();
     if (cut_off != 0) {
-      log_warning("reset {} connection{} that had not finished after {}", cut_off.load(),
+      log_warning("cut off {} connection{} that had not finished after {}", cut_off.load(),
                   cut_off == 1 ? "" : "s", format_duration(timeout));
     }
   }
@@ -107,9 +107,9 @@ task<> serve(listener source, handler serve_one) {
   co_await check_connection_capacity(limit).or_fail();
 
   detail::server running(acceptor, limit);
-  result<> outcome = co_await running.run(serve_one);
+  const result<> outcome = co_await running.run(serve_one);
   co_await shielded(running.drain()).or_fail();
-  co_await std::move(outcome).or_fail();
+  co_await outcome.or_fail();
 }
 
 }  // namespace tcp

@@ -97,14 +97,22 @@ std::size_t stream::input_room() const noexcept {
 }
 
 void stream::on_input(buffer data) noexcept {
-  if (reader_ != nullptr) [[likely]] {
-    last_progress_ = home_->turn_time();
-    reader_->slot().put(std::move(data));
-    std::exchange(reader_, nullptr)->complete();
-    return;
-  }
   if (read_closed_) return;
   last_progress_ = home_->turn_time();
+  const std::size_t size = data.size();
+  if (reader_ != nullptr) [[likely]] {
+    reader_->slot().put(std::move(data));
+    std::exchange(reader_, nullptr)->complete();
+  } else {
+    queue_input(std::move(data));
+  }
+  if (draining_) [[unlikely]] {
+    left_to_drain_ -= std::min(left_to_drain_, static_cast<std::uint32_t>(size));
+    if (left_to_drain_ == 0) stop_input(errc::shutting_down);
+  }
+}
+
+void stream::queue_input(buffer data) noexcept {
   input_.push(std::move(data));
   if (input_.size() >= input_limit_ && !input_paused_) {
     input_paused_ = true;
@@ -166,7 +174,7 @@ bool stream::try_finish(output_wait& writer) {
     return true;
   }
   if (output_.size() >= output_limit_) return false;
-  enqueue(writer.take_data());
+  queue_output(writer.take_data());
   return true;
 }
 
@@ -174,7 +182,7 @@ void stream::serve_writers() noexcept {
   while (!writers_.empty() && try_finish(writers_.front())) writers_.front().complete();
 }
 
-void stream::enqueue(buffer data) {
+void stream::queue_output(buffer data) {
   output_.push(std::move(data));
   request_advance();
 }
@@ -206,7 +214,7 @@ void stream::close_write() noexcept {
   // Writes that wait for room came first, and their data is in memory already.
   writers_.for_each([this](output_wait& writer) {
     if (writer.goal() != output_goal::write) return;
-    enqueue(writer.take_data());
+    queue_output(writer.take_data());
     writer.complete();
   });
   write_closed_ = true;
@@ -244,7 +252,8 @@ void stream::abort() noexcept {
 
 void stream::drain() noexcept {
   draining_ = true;
-  stop_input(errc::shutting_down);
+  left_to_drain_ = read_closed_ ? 0 : undelivered();
+  if (left_to_drain_ == 0) stop_input(errc::shutting_down);
   if (lingering()) arm_timer();
 }
 
@@ -317,7 +326,8 @@ void stream::on_deadline() noexcept {
   // A slow reader can take minutes to make room for another send, but it does move this number.
   const bool moving = std::exchange(last_unacknowledged_, in_flight) != in_flight && in_flight != 0;
   const bool owes = in_flight != 0 || !output_.empty();
-  if (moving || (!owes && reader_ == nullptr)) last_progress_ = now;
+  const bool awaits_input = reader_ != nullptr && undelivered() == 0;
+  if (moving || (!owes && !awaits_input)) last_progress_ = now;
 
   if (now >= idle_deadline()) {
     home_->tally().add(counter::idle_timeouts);

@@ -41,7 +41,8 @@ class stream : public pooled, public list_node<stream>, private continuation, pr
 
   // For servers, and for a transport that winds down.
 
-  /// Takes no more input, and will linger no longer than the peer needs.
+  /// Takes no more input than has already reached the socket, and will linger no longer than the
+  /// peer needs.
   void drain() noexcept;
   [[nodiscard]] bool owned() const noexcept { return owned_; }
   /// Whether `failure` is only this stream's own report of its peer or its server.
@@ -54,6 +55,8 @@ class stream : public pooled, public list_node<stream>, private continuation, pr
   virtual void advance() noexcept = 0;
   /// How many of the bytes that the socket took the peer has yet to acknowledge.
   [[nodiscard]] virtual std::uint32_t unacknowledged() const noexcept = 0;
+  /// How many bytes the socket has received and not yet delivered.
+  [[nodiscard]] virtual std::uint32_t undelivered() const noexcept = 0;
 
   void request_advance() noexcept { home_->at_end_of_turn(*this); }
 
@@ -91,7 +94,8 @@ class stream : public pooled, public list_node<stream>, private continuation, pr
   bool try_finish(output_wait& writer);
   void serve_reader() noexcept;
   void serve_writers() noexcept;
-  void enqueue(buffer data);
+  void queue_input(buffer data) noexcept;
+  void queue_output(buffer data);
   void close_write() noexcept;
   void close() noexcept;
   void fail(int cause) noexcept;
@@ -111,8 +115,9 @@ class stream : public pooled, public list_node<stream>, private continuation, pr
   std::uint32_t input_limit_;
   std::uint32_t output_limit_;
   std::uint32_t last_unacknowledged_ = 0;
-  std::int16_t failure_ = 0;  // the first one: an errno, or a negated errc
-  errc input_stop_{};         // why this side takes no more input, if it is set
+  std::uint32_t left_to_drain_ = 0;  // input that had reached the socket when the drain began
+  std::int16_t failure_ = 0;         // the first one: an errno, or a negated errc
+  errc input_stop_{};                // why this side takes no more input, if it is set
 
   bool peer_ended_ : 1 = false;    // the peer ended its stream in good order
   bool input_ended_ : 1 = false;   // the socket will deliver nothing more

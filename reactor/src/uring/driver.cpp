@@ -116,13 +116,16 @@ class uring_driver final : public driver {
   }
 
   void wait(duration timeout) noexcept override {
+    ring_.enter(first_starved_ != nullptr ? 0ns : timeout);
+    if (!ring_.has_submissions()) used_messages_ = used_pieces_ = 0;
+  }
+
+  void deliver() noexcept override {
+    // First, so that those who have waited are ahead of everyone else in the next submission.
     if (first_starved_ != nullptr) [[unlikely]] {
       feed_starved();
-      timeout = 0ns;
     }
-    ring_.enter(timeout);
-    if (!ring_.has_submissions()) used_messages_ = used_pieces_ = 0;
-    ring_.consume_completions([this](const io_uring_cqe& completion) { deliver(completion); });
+    ring_.consume_completions([this](const io_uring_cqe& completion) { dispatch(completion); });
   }
 
   [[nodiscard]] bool has_work() const noexcept override {
@@ -215,7 +218,7 @@ class uring_driver final : public driver {
     return &message;
   }
 
-  void deliver(const io_uring_cqe& completion) noexcept {
+  void dispatch(const io_uring_cqe& completion) noexcept {
     const auto kind = static_cast<tag>(completion.user_data & tag_mask);
     // An overflow ends a multishot with a good result, so only this flag says whether it goes on.
     const bool last = (completion.flags & IORING_CQE_F_MORE) == 0;
@@ -235,12 +238,12 @@ class uring_driver final : public driver {
       if (!request.state.direct) ++free_slots_;
     } else {
       if (last) request.state.in_kernel = false;
-      deliver_result(request, kind, completion);
+      dispatch_result(request, kind, completion);
     }
     settle_if_free(request);
   }
 
-  void deliver_result(operation& request, tag kind, const io_uring_cqe& completion) noexcept {
+  void dispatch_result(operation& request, tag kind, const io_uring_cqe& completion) noexcept {
     const int value = completion.res;
     const auto size = static_cast<std::size_t>(std::max(value, 0));
     if ((completion.flags & IORING_CQE_F_BUFFER) != 0) {

@@ -35,7 +35,8 @@ class app {
   [[nodiscard]] const address& listen_address() const noexcept { return listen_address_; }
 
   /// Starts a background task on the calling shard, as group::spawn() does. It is cancelled once
-  /// the main task has ended. If it fails, the program stops and exits 1.
+  /// the main task has ended, and after that it is never started. If it fails, the program stops
+  /// and exits 1.
   template <class Function, class... Args>
   void spawn(Function function, Args... args) {
     detail::check_spawnable<Function, Args...>();

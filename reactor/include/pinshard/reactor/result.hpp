@@ -53,12 +53,16 @@ class [[nodiscard]] result<void> {
   }
 
   /// In a task, `co_await outcome.or_fail()` ends the task if this is an error.
+  detail::unwrap_request<void> or_fail() const&;
   detail::unwrap_request<void> or_fail() &&;
 
  private:
   pinshard::error error_;
 };
 
+inline detail::unwrap_request<void> result<void>::or_fail() const& {
+  return {*this};
+}
 inline detail::unwrap_request<void> result<void>::or_fail() && {
   return {std::move(*this)};
 }
@@ -103,6 +107,8 @@ class [[nodiscard]] result {
   }
 
   /// In a task, `co_await outcome.or_fail()` gives the value or ends the task with the error.
+  /// A named result is copied, so one that holds a buffer or a connection needs std::move.
+  detail::unwrap_request<T> or_fail() const& { return {*this}; }
   detail::unwrap_request<T> or_fail() && { return {std::move(*this)}; }
 
  private:

@@ -5,7 +5,11 @@
 
 namespace pinshard {
 
-/// For the tasks of one shard. It must outlive its waiters.
+namespace detail {
+class shard;
+}
+
+/// For the tasks of one shard: from another, set it through call_on(). It must outlive its waiters.
 class event {
   class [[nodiscard("this does nothing until it is awaited")]] waiter final
       : public detail::awaiter<waiter, void> {
@@ -33,7 +37,10 @@ class event {
   waiter wait() noexcept { return waiter(*this); }
 
  private:
+  void require_waiters_home() const noexcept;
+
   detail::intrusive_list<waiter, detail::continuation> waiters_;
+  detail::shard* waiters_home_ = nullptr;
   bool set_ = false;
 };
 

@@ -28,13 +28,9 @@ struct runtime_options {
   /// How long an idle shard polls before it sleeps. By default it polls briefly, and only while
   /// that has lately been finding work.
   std::optional<duration> spin{};
-  /// How much freed memory a shard keeps for reuse, for each size of frame or buffer. Nothing under
-  /// AddressSanitizer, which then sees every lifetime.
-#ifdef PINSHARD_ADDRESS_SANITIZER
-  std::size_t pool_bytes = 0;
-#else
-  std::size_t pool_bytes = std::size_t{8} << 20U;
-#endif
+  /// How much freed memory a shard keeps for reuse, for each size of frame or buffer. By default
+  /// 8 MiB, and nothing under AddressSanitizer, which then sees every lifetime.
+  std::optional<std::size_t> pool_bytes{};
   /// Makes random_bits() repeat from run to run.
   std::optional<std::uint64_t> seed{};
   driver_options driver{};

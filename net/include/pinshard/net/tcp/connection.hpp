@@ -54,7 +54,7 @@ class connection {
   /// Drops whatever is queued and resets the connection, so that the peer sees a failure.
   void abort() noexcept;
 
-  /// These fail once the connection has been reset or closed.
+  /// These work whatever the peer does, until this side closes, aborts or times out.
   result<address> local_address() const;
   result<address> peer_address() const;
   result<> set_no_delay(bool on);

@@ -21,7 +21,8 @@ namespace pinshard::detail {
 ///
 /// From submission it is busy. It gets any number of results, and then on_settled() exactly once,
 /// when the kernel holds nothing of it any more. Only then may it be submitted again or destroyed,
-/// its memory be freed, or its descriptor be closed. All calls come from within driver::wait().
+/// its memory be freed, or its descriptor be closed. All calls come from within
+/// driver::deliver().
 class operation {
  public:
   operation(operation&&) = delete;
@@ -100,10 +101,13 @@ class driver {
   /// Makes a busy request settle soon. Results that won the race are still delivered.
   virtual void cancel(operation& request) noexcept = 0;
 
-  /// Submits what was asked for and delivers what has finished. If nothing has, it first sleeps for
-  /// up to `timeout`, or until wake().
+  /// Submits what was asked for and collects what has finished, or some of it. If nothing has, it
+  /// first sleeps for up to `timeout`, or until wake().
   virtual void wait(duration timeout) noexcept = 0;
-  /// Whether wait() has something to submit or to deliver. It makes no system call.
+  /// Tells the operations what wait() collected. It is a step of its own so that the caller can
+  /// read the clock in between.
+  virtual void deliver() noexcept = 0;
+  /// Whether there is something to submit, collect or deliver. It makes no system call.
   [[nodiscard]] virtual bool has_work() const noexcept = 0;
   /// Ends the present or the next sleep. Any thread may call it, even after finish().
   virtual void wake() noexcept = 0;

@@ -16,11 +16,3 @@
 #if __cplusplus <= 202002L
 #error "pinshard needs C++23: compile with -std=c++23"
 #endif
-
-#if defined(__SANITIZE_ADDRESS__)
-#define PINSHARD_ADDRESS_SANITIZER
-#elif defined(__has_feature)
-#if __has_feature(address_sanitizer)
-#define PINSHARD_ADDRESS_SANITIZER
-#endif
-#endif

@@ -25,6 +25,8 @@ concept fallible = requires(Work work) {
 
 template <class Returned>
 struct unwrapped {
+  static_assert(!error_like<Returned>,
+                "a function that can fail returns a result<>, not a bare error: add -> result<>");
   using type = Returned;
 };
 template <fallible Returned>
@@ -36,6 +38,12 @@ struct unwrapped<Returned> {
 template <class Function, class... Args>
 using value_of_call =
     typename unwrapped<std::remove_cvref_t<std::invoke_result_t<Function&, Args...>>>::type;
+
+// GCC warns that the frame of each of these holds a lambda that is local to the caller's file.
+#if defined(__GNUC__) && !defined(__clang__)
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wsubobject-linkage"
+#endif
 
 /// The frame holds the callable, its arguments and any temporaries made from them until the call
 /// has ended, so a lambda's captures and a coroutine's reference parameters stay alive. That rules
@@ -77,6 +85,10 @@ template <awaitable Work>
 task<typename Work::value_type> as_task(Work work) {
   co_return co_await std::move(work).or_fail();
 }
+
+#if defined(__GNUC__) && !defined(__clang__)
+#pragma GCC diagnostic pop
+#endif
 
 template <std::invocable Function>
 auto as_task(Function function) {

@@ -113,7 +113,9 @@ class shard {
   }
 
  private:
+  void catch_up() noexcept;
   void run_ready() noexcept;
+  void run_chores() noexcept;
   void send_mail() noexcept;
   void deliver(mail_batch& batch) noexcept;
   [[nodiscard]] bool has_work() const noexcept;
