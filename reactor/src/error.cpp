@@ -77,7 +77,9 @@ error::error(description details)
     : kind_(kind::detailed), more_{.details = new description(std::move(details))} {}
 
 error::error(std::error_code code) {
-  if (code) *this = error(code, code.message());
+  if (!code) return;
+  more_.details = new description{.code = code, .message = code.message(), .thrown = nullptr};
+  kind_ = kind::detailed;
 }
 
 error::error(std::error_code code, std::string message)

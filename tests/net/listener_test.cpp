@@ -60,6 +60,7 @@ TCP_TEST(a_cancelled_accept, leaves_its_connection_for_the_next_and_leaks_nothin
 TCP_TEST(a_listener, accepts_no_more_than_it_is_asked_for) {
   tcp::listener listener = co_await tcp::listen(any_port).or_fail();
   std::vector<tcp::connection> clients;
+  clients.reserve(10);
   for (int i = 0; i < 10; ++i) {
     clients.push_back(co_await tcp::connect(listener.local_address()).or_fail());
   }

@@ -82,6 +82,7 @@ TCP_TEST(a_server, gives_each_shard_its_own_copy_of_the_handler) {
 TCP_TEST(a_server, at_its_limit_accepts_one_more_for_each_that_leaves) {
   return with_server(echo, {.max_connections = 3}, [](running_server& server) -> task<> {
     std::vector<tcp::connection> clients;
+    clients.reserve(30);
     for (int i = 0; i < 30; ++i) clients.push_back(co_await tcp::connect(server.local).or_fail());
     for (std::size_t left = 0; left + 3 <= clients.size(); ++left) {
       co_await expect_echo(clients[left + 2]).or_fail();

@@ -50,15 +50,14 @@ class flag_set {
   template <class Target, std::invocable<std::string_view> Parser>
   void add(std::string name, std::string value_name, Target& target, std::string help,
            Parser parse) {
-    add(flag{.name = std::move(name),
-             .value_name = std::move(value_name),
-             .help = std::move(help),
-             .store = [&target, parse](std::string_view text) -> result<> {
-               auto read = parse(text);
-               if (!read) return read.error();
-               target = *std::move(read);
-               return {};
-             }});
+    flag added{std::move(name), std::move(value_name), std::move(help), nullptr};
+    added.store = [&target, parse](std::string_view text) -> result<> {
+      auto read = parse(text);
+      if (!read) return read.error();
+      target = *std::move(read);
+      return {};
+    };
+    add(std::move(added));
   }
 
   void add(flag added);
