@@ -12,21 +12,11 @@ constexpr std::size_t largest_packed_block = (std::size_t{64} * 1024) - sizeof(b
 
 }  // namespace
 
-void buffer_queue::push(buffer data) {
-  const std::size_t size = data.size();
-  if (size == 0) return;
-  const bool mostly_unused = size < data.block_->capacity / 4;
-  if (!empty() && (size <= cheap_to_copy || mostly_unused)) {
-    push(data.bytes());
-    return;
-  }
-  link(std::exchange(data.block_, nullptr));
-  size_ += size;
-}
-
-void buffer_queue::push(std::span<const std::byte> bytes) {
-  while (!bytes.empty()) {
-    if (empty() || last_->room() == 0) {
+bool buffer_queue::pack(const buffer& data) {
+  const bool mostly_unused = data.size() < data.block_->capacity / 4;
+  if (data.size() > cheap_to_copy && !mostly_unused) return false;
+  for (auto bytes = data.bytes(); !bytes.empty();) {
+    if (last_->room() == 0) {
       // Blocks grow with the queue, so that many small pieces still make few blocks.
       link(block::create(std::min(std::max(bytes.size(), size_), largest_packed_block)));
     }
@@ -35,6 +25,7 @@ void buffer_queue::push(std::span<const std::byte> bytes) {
     size_ += taken;
     bytes = bytes.subspan(taken);
   }
+  return true;
 }
 
 buffer buffer_queue::pop() noexcept {
@@ -55,11 +46,6 @@ void buffer_queue::drop(std::size_t count) noexcept {
     }
     count -= pop().size();
   }
-}
-
-void buffer_queue::link(block* added) noexcept {
-  added->next = empty() ? added : std::exchange(last_->next, added);
-  last_ = added;
 }
 
 }  // namespace pinshard::detail

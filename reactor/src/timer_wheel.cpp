@@ -22,6 +22,7 @@ void timer_wheel::arm(timer& alarm, time_point deadline) noexcept {
   if (rounded_up > last_tick) return;
   alarm.tick_ = std::max(rounded_up, tick_);
   place(alarm);
+  quiet_until_ = std::min(quiet_until_, deadline);
 }
 
 void timer_wheel::place(timer& alarm) noexcept {
@@ -75,7 +76,8 @@ std::size_t timer_wheel::expire(time_point now) noexcept {
 
 time_point timer_wheel::next_deadline() noexcept {
   const slot* first = first_occupied();
-  return first != nullptr ? time_point(duration(first->earliest << tick_bits)) : never;
+  quiet_until_ = first != nullptr ? time_point(duration(first->earliest << tick_bits)) : never;
+  return quiet_until_;
 }
 
 }  // namespace pinshard::detail

@@ -48,23 +48,15 @@ bool suspension::suspend_if_needed() noexcept {
   return true;
 }
 
-bool wait::suspend(task_frame& caller) {
-  set_caller(caller);
-  scope& enclosing = *caller.enclosing;
-  if (enclosing.cancelled_ && !starts_when_cancelled()) [[unlikely]] {
+bool wait::suspend_while_cancelled() {
+  if (!starts_when_cancelled()) {
     set_failure(errc::cancelled);
   } else if (start() == progress::pending) {
-    enclosing.waiting_ = this;
-    if (enclosing.cancelled_) interrupt();
+    caller().enclosing->waiting_ = this;
+    interrupt();
     return true;
   }
   return suspend_if_needed();
-}
-
-void wait::complete() noexcept {
-  unlink();
-  leave_scope();
-  schedule(*this);
 }
 
 void wait::complete(error failure) noexcept {

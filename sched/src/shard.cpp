@@ -64,10 +64,10 @@ void shard::step() noexcept {
   turn_time_ = driver_->now();
   // Completions come before timers, so that data which is already here beats its deadline.
   driver_->deliver();
-  if (timers_.next_deadline() < turn_time_ - stall) [[unlikely]] {
-    catch_up();
+  if (timers_.quiet_until() <= turn_time_) {
+    if (timers_.next_deadline() < turn_time_ - stall) catch_up();
+    tally_.add(counter::timers_fired, timers_.expire(turn_time_));
   }
-  tally_.add(counter::timers_fired, timers_.expire(turn_time_));
   if (mailbox_.has_mail()) {
     const std::size_t count = mailbox_.collect(ready_);
     ready_count_ += count;
@@ -75,7 +75,7 @@ void shard::step() noexcept {
   }
   run_ready();
   run_chores();
-  send_mail();
+  if (!recipients_.empty()) send_mail();
 }
 
 // The kernel hands over a few completions at a time. After a stall, firing the overdue timers at
@@ -189,8 +189,8 @@ void shard::begin_stop(duration grace) noexcept {
   for (const auto& service : services_) service->wind_down(later_by(driver_->now(), grace));
 }
 
-bool shard::stopped() const noexcept {
-  return stopping_ && !has_work() &&
+bool shard::wound_down() const noexcept {
+  return !has_work() &&
          std::ranges::all_of(services_, [](const auto& service) { return service->wound_down(); });
 }
 

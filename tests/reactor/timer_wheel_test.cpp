@@ -113,6 +113,7 @@ TEST(timer_wheel, agrees_with_a_plain_list_under_random_use) {
 
     const time_point earliest = std::ranges::min_element(alarms, {}, &alarm::deadline)->deadline;
     ASSERT_GT(earliest, time - one_tick);
+    ASSERT_LE(wheel.quiet_until(), later_by(earliest, one_tick));
     ASSERT_LE(wheel.next_deadline(), later_by(earliest, one_tick));
   }
   EXPECT_GT(fired, 10'000U);

@@ -1,35 +1,10 @@
-// Ties a connection and its waits to their stream.
+// Ties a connection to its stream.
 #include <pinshard/net/tcp/connection.hpp>
 
 #include "settings.hpp"
 #include "transport.hpp"
 
-namespace pinshard {
-namespace detail {
-
-input_wait::progress input_wait::start() {
-  return stream_->begin(*this) ? progress::done : progress::pending;
-}
-
-void input_wait::interrupt() noexcept {
-  stream_->withdraw(*this);
-}
-
-bool output_wait::starts_when_cancelled() const noexcept {
-  return goal_ >= output_goal::close_write;
-}
-
-output_wait::progress output_wait::start() {
-  return stream_->begin(*this) ? progress::done : progress::pending;
-}
-
-void output_wait::interrupt() noexcept {
-  stream_->withdraw(*this);
-}
-
-}  // namespace detail
-
-namespace tcp {
+namespace pinshard::tcp {
 
 connection::~connection() {
   if (stream_ != nullptr) stream_->disown();
@@ -66,5 +41,4 @@ task<connection> connect(address peer, options settings) {
   co_return made.error().during("connecting to " + peer.to_string());
 }
 
-}  // namespace tcp
-}  // namespace pinshard
+}  // namespace pinshard::tcp

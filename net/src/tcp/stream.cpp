@@ -44,8 +44,30 @@ void stream::require_home() const noexcept {
 }
 
 void stream::run() noexcept {
-  serve_writers();
+  if (!writers_.empty()) serve_writers();
   if (!released_) advance();
+}
+
+// The waits are here so that the compiler can see through them.
+
+input_wait::progress input_wait::start() {
+  return stream_->begin(*this) ? progress::done : progress::pending;
+}
+
+void input_wait::interrupt() noexcept {
+  stream_->withdraw(*this);
+}
+
+bool output_wait::starts_when_cancelled() const noexcept {
+  return goal_ >= output_goal::close_write;
+}
+
+output_wait::progress output_wait::start() {
+  return stream_->begin(*this) ? progress::done : progress::pending;
+}
+
+void output_wait::interrupt() noexcept {
+  stream_->withdraw(*this);
 }
 
 // Reading.
@@ -53,7 +75,8 @@ void stream::run() noexcept {
 bool stream::begin(input_wait& reader) noexcept {
   require_home();
   require(reader_ == nullptr, "two tasks are reading from one connection at once");
-  if (try_finish(reader)) return true;
+  const bool all_quiet = input_.empty() && !read_closed_ && !input_ended_ && input_stop_ == errc{};
+  if (!all_quiet && try_finish(reader)) return true;
   reader_ = &reader;
   return false;
 }
@@ -89,20 +112,13 @@ void stream::serve_reader() noexcept {
   if (reader_ != nullptr && try_finish(*reader_)) std::exchange(reader_, nullptr)->complete();
 }
 
-std::size_t stream::input_room() const noexcept {
-  if (input_ended_) return 0;
-  if (read_closed_) return input_limit_;  // to be thrown away
-  if (input_paused_ || input_stop_ != errc{}) return 0;
-  return input_limit_ - input_.size();
-}
-
 void stream::on_input(buffer data) noexcept {
   if (read_closed_) return;
   last_progress_ = home_->turn_time();
   const std::size_t size = data.size();
   if (reader_ != nullptr) [[likely]] {
     reader_->slot().put(std::move(data));
-    std::exchange(reader_, nullptr)->complete();
+    home_->schedule(std::exchange(reader_, nullptr)->conclude());
   } else {
     queue_input(std::move(data));
   }
@@ -140,15 +156,20 @@ void stream::stop_input(errc reason) noexcept {
 
 bool stream::begin(output_wait& writer) {
   require_home();
+  const bool plain_write = writer.goal() == output_goal::write && output_at_rest();
+  if (!plain_write || !writers_.empty()) return begin_in_general(writer);
+  queue_output(writer.take_data());
+  return true;
+}
+
+bool stream::begin_in_general(output_wait& writer) {
   if (writer.goal() >= output_goal::close) {
     close();
   } else if (writer.goal() == output_goal::close_write) {
     close_write();
   }
   const bool may_go_first = writers_.empty() || write_closed_;
-  if (may_go_first && try_finish(writer)) [[likely]] {
-    return true;
-  }
+  if (may_go_first && try_finish(writer)) return true;
   if (writer.goal() == output_goal::write) home_->tally().add(counter::write_waits);
   writers_.push_back(writer);
   return false;
@@ -190,7 +211,7 @@ void stream::queue_output(buffer data) {
 void stream::on_output_taken(std::size_t count) noexcept {
   output_.drop(count);
   last_progress_ = home_->turn_time();
-  serve_writers();
+  if (!writers_.empty()) serve_writers();
 }
 
 void stream::on_output_failed(int number) noexcept {

@@ -64,7 +64,12 @@ class stream : public pooled, public list_node<stream>, private continuation, pr
 
   [[nodiscard]] shard& home() const noexcept { return *home_; }
   /// How many more bytes the stream wants.
-  [[nodiscard]] std::size_t input_room() const noexcept;
+  [[nodiscard]] std::size_t input_room() const noexcept {
+    if (input_ended_) return 0;
+    if (read_closed_) return input_limit_;  // to be thrown away
+    if (input_paused_ || input_stop_ != errc{}) return 0;
+    return input_limit_ - input_.size();
+  }
   [[nodiscard]] const buffer_queue& output() const noexcept { return output_; }
   [[nodiscard]] bool should_send() const noexcept { return !output_.empty() && failure_ == 0; }
   [[nodiscard]] bool should_end_output() const noexcept;
@@ -90,11 +95,12 @@ class stream : public pooled, public list_node<stream>, private continuation, pr
   void run() noexcept final;
   void on_deadline() noexcept final;
 
+  [[gnu::noinline]] bool begin_in_general(output_wait& writer);
   bool try_finish(input_wait& reader) noexcept;
   bool try_finish(output_wait& writer);
   void serve_reader() noexcept;
   void serve_writers() noexcept;
-  void queue_input(buffer data) noexcept;
+  [[gnu::noinline]] void queue_input(buffer data) noexcept;
   void queue_output(buffer data);
   void close_write() noexcept;
   void close() noexcept;

@@ -14,6 +14,7 @@
 #include <cerrno>
 #include <climits>
 #include <cstdint>
+#include <ctime>
 
 namespace pinshard::detail {
 namespace uring {
@@ -49,7 +50,9 @@ class uring_driver final : public driver {
   [[nodiscard]] std::string_view name() const noexcept override { return "io_uring"; }
 
   [[nodiscard]] time_point now() const noexcept override {
-    return time_point(std::chrono::steady_clock::now().time_since_epoch());
+    timespec time;  // without the detour of steady_clock, since every turn reads this
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return time_point(std::chrono::seconds(time.tv_sec) + duration(time.tv_nsec));
   }
 
   void accept(operation& request, int listener, bool many) noexcept override {
@@ -184,7 +187,7 @@ class uring_driver final : public driver {
 
   /// The ordinary descriptor stays, for the calls that cannot take a direct one. The kernel reads
   /// it from the request, and writes the slot that it chose in its place.
-  void install_direct_descriptor(operation& request, int socket) noexcept {
+  [[gnu::noinline]] void install_direct_descriptor(operation& request, int socket) noexcept {
     if (free_slots_ == 0) return;
     --free_slots_;
     request.state.direct_slot = socket;
@@ -203,7 +206,7 @@ class uring_driver final : public driver {
   }
 
   /// The kernel copies a message and its iovecs on submission, so they only last for one turn.
-  const msghdr* gather(const buffer_queue& data) noexcept {
+  [[gnu::noinline]] const msghdr* gather(const buffer_queue& data) noexcept {
     if (used_messages_ == messages_.size() || pieces_.size() - used_pieces_ < IOV_MAX) {
       ring_.submit_all();
       used_messages_ = used_pieces_ = 0;
@@ -286,7 +289,7 @@ class uring_driver final : public driver {
 
   /// Each is retried for one buffer only, or else a fast sender at the front would take them all
   /// again and those behind it would never be served.
-  void feed_starved() noexcept {
+  [[gnu::noinline]] void feed_starved() noexcept {
     buffers_.grow();
     for (std::size_t fed = 0; fed < buffers_.stock() && first_starved_ != nullptr; ++fed) {
       operation& request = *std::exchange(first_starved_, first_starved_->state.next);

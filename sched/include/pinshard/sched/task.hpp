@@ -155,7 +155,7 @@ class [[nodiscard("a task does nothing until it is awaited")]] task {
   void operator co_await() & = delete;
 
   /// Gives the value itself, or ends the awaiting task with the error. Nothing is thrown.
-  detail::unwrapping<awaiter> or_fail() && { return awaiter(std::move(*this)).or_fail(); }
+  detail::unwrapping<awaiter> or_fail() && { return {std::in_place, std::move(*this)}; }
 
   /// For the scheduler.
   detail::unstarted_task release() && noexcept { return std::move(frame_); }
@@ -168,9 +168,9 @@ class [[nodiscard("a task does nothing until it is awaited")]] task {
 };
 
 /// `co_await fail(error)` ends the task with that error, destroying its locals as a return would.
-inline auto fail(error failure) {
+inline detail::unwrapping<detail::result_awaiter<void>> fail(error failure) {
   detail::require(static_cast<bool>(failure), "fail() needs an error that is set");
-  return detail::result_awaiter<void>(std::move(failure)).or_fail();
+  return {std::in_place, std::move(failure)};
 }
 
 template <class T>

@@ -36,7 +36,7 @@ class [[nodiscard("this does nothing until it is awaited")]] output_wait final
     : public awaiter<output_wait, void> {
  public:
   output_wait(stream& sink, output_goal goal, buffer data = {}) noexcept
-      : goal_(goal), stream_(&sink), data_(std::move(data)) {}
+      : stream_(&sink), data_(std::move(data)), goal_(goal) {}
 
   [[nodiscard]] output_goal goal() const noexcept { return goal_; }
   [[nodiscard]] buffer take_data() noexcept { return std::move(data_); }
@@ -46,9 +46,9 @@ class [[nodiscard("this does nothing until it is awaited")]] output_wait final
   progress start() override;
   void interrupt() noexcept override;
 
-  output_goal goal_;
   stream* stream_;
   buffer data_;
+  output_goal goal_;
 };
 
 }  // namespace pinshard::detail

@@ -21,8 +21,11 @@ class buffer_queue {
   [[nodiscard]] bool empty() const noexcept { return last_ == nullptr; }
   [[nodiscard]] std::size_t size() const noexcept { return size_; }
 
-  void push(buffer data);
-  void push(std::span<const std::byte> bytes);
+  void push(buffer data) {
+    if (data.empty() || (!empty() && pack(data))) return;
+    size_ += data.size();
+    link(std::exchange(data.block_, nullptr));
+  }
 
   /// Removes the first piece. The queue must not be empty.
   [[nodiscard]] buffer pop() noexcept;
@@ -43,7 +46,13 @@ class buffer_queue {
   }
 
  private:
-  void link(block* added) noexcept;
+  /// Copies `data` to the end, unless it is better kept as a piece of its own.
+  bool pack(const buffer& data);
+
+  void link(block* added) noexcept {
+    added->next = empty() ? added : std::exchange(last_->next, added);
+    last_ = added;
+  }
 
   block* last_ = nullptr;  // the blocks form a ring, so last_->next is the first
   std::size_t size_ = 0;

@@ -46,6 +46,9 @@ class timer_wheel {
   /// has passed fires in the next call.
   std::size_t expire(time_point now) noexcept;
 
+  /// Never later than next_deadline(), and costs one load.
+  [[nodiscard]] time_point quiet_until() const noexcept { return quiet_until_; }
+
   /// When to call expire() next. After a timer was disarmed this may be early, but never late.
   [[nodiscard]] time_point next_deadline() noexcept;
 
@@ -62,6 +65,7 @@ class timer_wheel {
   void place(timer& alarm) noexcept;
   slot* first_occupied() noexcept;
 
+  time_point quiet_until_ = never;
   std::uint64_t tick_ = 0;
   std::uint32_t occupied_levels_ = 0;
   // A bit may stay set after its slot's last timer has left, which keeps disarm() an unlink.

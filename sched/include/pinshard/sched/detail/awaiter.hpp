@@ -16,6 +16,12 @@ namespace pinshard::detail {
 template <class T>
 class value_slot {
  public:
+  value_slot() = default;
+  /// Only while it is empty.
+  value_slot(value_slot&& /*empty*/) noexcept {}
+  value_slot& operator=(value_slot&&) = delete;
+  ~value_slot() = default;
+
   template <class From>
   void put(From&& value) {
     value_.emplace(std::forward<From>(value));
@@ -39,7 +45,13 @@ class value_slot<void> {
 template <class Awaiter>
 class [[nodiscard("or_fail() does nothing until it is awaited")]] unwrapping {
  public:
-  explicit unwrapping(Awaiter&& inner) : inner_(std::move(inner)) { inner_.fail_caller_on_error(); }
+  template <class Source>
+  unwrapping(std::in_place_t /*tag*/, Source&& source) : inner_(std::forward<Source>(source)) {
+    inner_.fail_caller_on_error();
+  }
+  unwrapping(unwrapping&&) = delete;
+  unwrapping& operator=(unwrapping&&) = delete;
+  ~unwrapping() = default;
 
   [[nodiscard]] bool await_ready() const noexcept { return false; }
   template <std::derived_from<task_frame> Promise>
@@ -59,7 +71,7 @@ class awaiter : public Base {
   using value_type = T;
 
   /// Gives the value itself, or ends the awaiting task with the error. Nothing is thrown.
-  unwrapping<Derived> or_fail() && { return unwrapping<Derived>(static_cast<Derived&&>(*this)); }
+  unwrapping<Derived> or_fail() && { return {std::in_place, static_cast<Derived&&>(*this)}; }
 
   [[nodiscard]] bool await_ready() const noexcept { return false; }
   template <std::derived_from<task_frame> Promise>
@@ -103,7 +115,7 @@ class result_awaiter final : public awaiter<result_awaiter<T>, T, known_outcome>
 
 template <class T>
 unwrapping<result_awaiter<T>> operator co_await(unwrap_request<T>&& request) {
-  return result_awaiter<T>(std::move(request.outcome)).or_fail();
+  return {std::in_place, std::move(request.outcome)};
 }
 
 }  // namespace pinshard::detail

@@ -41,7 +41,9 @@ class sequel : public continuation {
 
  protected:
   sequel() = default;
-  sequel(sequel&&) noexcept = default;
+  /// Only before it is in use, when it has nothing to carry over. That lets the compiler drop the
+  /// temporary from which or_fail() moves.
+  sequel(sequel&& /*unused*/) noexcept {}
   ~sequel() = default;
 
   [[nodiscard]] error& failure() noexcept { return failure_; }
@@ -86,7 +88,7 @@ class suspension : public sequel {
 
  protected:
   suspension() = default;
-  suspension(suspension&&) noexcept = default;
+  suspension(suspension&& unused) noexcept : sequel(std::move(unused)) {}
   ~suspension() = default;
 
   void set_caller(task_frame& caller) noexcept { caller_ = &caller; }
@@ -104,8 +106,14 @@ class suspension : public sequel {
 class wait : public suspension {
  public:
   /// Ends a pending wait: leaves any queue, and schedules the task.
-  void complete() noexcept;
+  void complete() noexcept { schedule(conclude()); }
   void complete(error failure) noexcept;
+  /// As complete(), for a caller that has the shard at hand and does the scheduling.
+  [[nodiscard]] continuation& conclude() noexcept {
+    unlink();
+    leave_scope();
+    return *this;
+  }
 
  protected:
   enum class progress : bool { done, pending };
@@ -114,12 +122,16 @@ class wait : public suspension {
   wait(wait&&) noexcept = default;
   ~wait() = default;
 
-  bool suspend(task_frame& caller);
-
-  /// For start(): finishes at once with an error.
-  progress refuse(error failure) noexcept {
-    set_failure(std::move(failure));
-    return progress::done;
+  /// Inline, so that the call of start() is a direct one.
+  bool suspend(task_frame& caller) {
+    set_caller(caller);
+    scope& enclosing = *caller.enclosing;
+    if (enclosing.cancelled_) [[unlikely]] {
+      return suspend_while_cancelled();
+    }
+    if (start() == progress::done) return suspend_if_needed();
+    enclosing.waiting_ = this;
+    return true;
   }
 
   /// Puts the wait beyond the reach of cancellation, before the task is resumed by other means.
@@ -127,6 +139,8 @@ class wait : public suspension {
 
  private:
   friend class scope;
+
+  bool suspend_while_cancelled();
 
   /// In a cancelled scope most waits fail unstarted. The others are started and interrupted.
   [[nodiscard]] virtual bool starts_when_cancelled() const noexcept { return false; }

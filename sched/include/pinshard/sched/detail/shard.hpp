@@ -71,7 +71,7 @@ class shard {
   void wait() noexcept;
   /// After this, the loop goes on until stopped() and then calls finish().
   void begin_stop(duration grace) noexcept;
-  [[nodiscard]] bool stopped() const noexcept;
+  [[nodiscard]] bool stopped() const noexcept { return stopping_ && wound_down(); }
   void finish() noexcept;
 
   void schedule(continuation& next) noexcept {
@@ -113,12 +113,13 @@ class shard {
   }
 
  private:
-  void catch_up() noexcept;
+  [[gnu::cold]] void catch_up() noexcept;
   void run_ready() noexcept;
   void run_chores() noexcept;
   void send_mail() noexcept;
   void deliver(mail_batch& batch) noexcept;
   [[nodiscard]] bool has_work() const noexcept;
+  [[nodiscard]] bool wound_down() const noexcept;
   bool spin(time_point deadline) noexcept;
   void sleep(time_point deadline) noexcept;
 
