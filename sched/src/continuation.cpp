@@ -73,7 +73,7 @@ bool subtask::suspend(task_frame& caller) noexcept {
 
 void subtask::run() noexcept {
   if (child_) {
-    child_.start(*caller().enclosing, *this);
+    child_.start(scope_for_child(), *this);
   } else {
     suspension::run();
   }

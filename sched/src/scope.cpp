@@ -1,4 +1,4 @@
-// Deadlines and shields. Each runs twice: to start its task, and after the task has ended.
+// The deadline scope, which runs twice: to start its task, and after the task has ended.
 #include <pinshard/sched/scope.hpp>
 
 #include <pinshard/sched/detail/shard.hpp>
@@ -34,20 +34,6 @@ void deadline_scope::interrupt() noexcept {
 void deadline_scope::on_deadline() noexcept {
   expired_ = true;
   inner_.cancel();
-}
-
-bool shielded_scope::suspend(task_frame& caller) noexcept {
-  set_caller(caller);
-  hand_over(*this);
-  return true;
-}
-
-void shielded_scope::run() noexcept {
-  if (child_) {
-    child_.start(inner_, *this);
-  } else {
-    suspension::run();
-  }
 }
 
 }  // namespace pinshard::detail

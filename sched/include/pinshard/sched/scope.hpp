@@ -34,17 +34,13 @@ class deadline_scope : public wait, private timer {
 };
 
 /// Runs a task in an inner scope that nothing cancels.
-class shielded_scope : public suspension {
+class shielded_scope : public subtask {
  public:
-  explicit shielded_scope(unstarted_task child) noexcept : child_(std::move(child)) {}
-  void run() noexcept final;
-
- protected:
-  bool suspend(task_frame& caller) noexcept;
-  unstarted_task& child() noexcept { return child_; }
+  using subtask::subtask;
 
  private:
-  unstarted_task child_;
+  scope& scope_for_child() noexcept final { return inner_; }
+
   scope inner_;
 };
 

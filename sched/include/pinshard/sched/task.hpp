@@ -113,6 +113,8 @@ class subtask : public suspension {
   unstarted_task& child() noexcept { return child_; }
 
  private:
+  virtual scope& scope_for_child() noexcept { return *caller().enclosing; }
+
   unstarted_task child_;
 };
 
