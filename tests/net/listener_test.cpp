@@ -85,7 +85,9 @@ TCP_TEST(a_refused_connect, fails_at_once_and_names_the_address) {
   // This port is bound, so nobody else has it, but it does not listen.
   const connected_pair pair = co_await connect_pair().or_fail();
   const address deaf = *pair.client.local_address();
-  const error failure = (co_await within(1h, tcp::connect(deaf))).error();
+  // From another address, or the kernel might pick that very port and connect it to itself.
+  const tcp::options elsewhere{.source = address::ipv4({127, 0, 0, 2}, 0)};
+  const error failure = (co_await within(1h, tcp::connect(deaf, elsewhere))).error();
   EXPECT_EQ(failure, std::errc::connection_refused);
   EXPECT_EQ(failure.message(), "connecting to " + deaf.to_string() + ": Connection refused");
 }

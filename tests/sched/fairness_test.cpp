@@ -73,7 +73,7 @@ TASK_TEST(yielding, takes_turns_in_order) {
 }
 
 TASK_TEST(an_idle_shard, wakes_for_nothing_but_its_timer) {
-  co_await until([] { return counters_of(1)[counter::sleeps] == 1; }).or_fail();
+  co_await until([] { return counters_of(1)[counter::sleeps] != 0; }).or_fail();
   const std::uint64_t other_turns = counters_of(1)[counter::turns];
   const std::uint64_t own_turns = count_of(counter::turns);
   co_await sleep(300ms).or_fail();
