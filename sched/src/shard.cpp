@@ -130,15 +130,16 @@ void shard::post(unsigned recipient, continuation& message) noexcept {
 void shard::post_from_outside(continuation& message) noexcept {
   mail_batch alone;
   alone.add(message);
-  deliver(alone);
+  receive_mail(alone);
 }
 
 void shard::send_mail() noexcept {
-  for (const unsigned recipient : recipients_) siblings_[recipient]->deliver(outboxes_[recipient]);
+  for (const unsigned recipient : recipients_)
+    siblings_[recipient]->receive_mail(outboxes_[recipient]);
   recipients_.clear();
 }
 
-void shard::deliver(mail_batch& batch) noexcept {
+void shard::receive_mail(mail_batch& batch) noexcept {
   if (mailbox_.deliver(batch)) driver_->wake();
 }
 

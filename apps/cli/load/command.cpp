@@ -20,13 +20,6 @@ namespace {
 
 using namespace pinshard;
 
-constexpr const char* command_name = "pinshard load";
-
-int complain(const std::string& what) {
-  std::fputs(fmt::format("{}: {}\n", command_name, what).c_str(), stderr);
-  return 1;
-}
-
 error unwritable(const std::string& path) {
   const error cause = error::from_errno(errno);
   return cause.during(fmt::format("cannot write the report to {:?}", path));
@@ -41,19 +34,20 @@ std::string explain(const outcome& found) {
   return fmt::format("{} connections failed; the first: {}", with_commas(found.errors), cause);
 }
 
-int publish(const plan& wanted, const outcome& found) {
+result<> publish(const plan& wanted, const outcome& found) {
   if (wanted.json || found.elapsed > 0ns) {
     const std::string report = wanted.json ? as_json(wanted, found) : as_text(wanted, found);
     if (std::fputs(report.c_str(), stdout) < 0 || std::fflush(stdout) != 0) {
-      return complain(unwritable("standard output").message());
+      return unwritable("standard output");
     }
   }
   if (!wanted.html_file.empty()) {
     std::ofstream page(wanted.html_file);
     page << as_html(wanted, found) << std::flush;
-    if (!page) return complain(unwritable(wanted.html_file).message());
+    if (!page) return unwritable(wanted.html_file);
   }
-  return found.errors == 0 ? 0 : complain(explain(found));
+  if (found.errors == 0) return {};
+  return error(errc::failed, explain(found));
 }
 
 }  // namespace
@@ -61,27 +55,26 @@ int publish(const plan& wanted, const outcome& found) {
 int run_command(int argc, const char* const* argv) {
   plan wanted;
   const app_options options{
-      .name = command_name,
+      .name = "pinshard load",
       .description = "Drives connections through an echo server, and checks every byte.",
       .server = false,
       .flags = flags_for(wanted)};
 
-  progress live;
-  outcome found;
-  std::jthread progress_line;
-  bool ran = false;
-  const int code = run_app(argc, argv, options, [&](app& /*running*/) -> task<> {
+  return run_app(argc, argv, options, [&](app& /*running*/) -> task<> {
     co_await check_connection_capacity(wanted.connections).or_fail();
     // Found out now, a bad path does not cost the user a whole run.
     if (!wanted.html_file.empty() && !std::ofstream(wanted.html_file, std::ios::app)) {
       co_await fail(unwritable(wanted.html_file));
     }
-    progress_line = std::jthread(show_progress, std::cref(wanted), std::cref(live));
-    ran = true;
-    co_await run(wanted, live, found).or_fail();
+    progress live;
+    outcome found;
+    std::jthread progress_line(show_progress, std::cref(wanted), std::cref(live));
+    // A run that is interrupted still has its report.
+    const result<> ran = co_await run(wanted, live, found);
+    if (ran.error() != errc::cancelled) co_await ran.or_fail();
+    progress_line = {};
+    co_await publish(wanted, found).or_fail();
   });
-  progress_line = {};
-  return code == 0 && ran ? publish(wanted, found) : code;
 }
 
 }  // namespace load

@@ -134,12 +134,12 @@ void conversation::write_off(bool still_waiting) {
     }
   }
   found.unanswered += owed - answered_;
-  failed_ = true;
+  written_off_ = true;
   peer_.abort();
 }
 
 task<> conversation::hang_up() {
-  if (failed_) co_return;
+  if (written_off_) co_return;
   const auto last_words = co_await within(patience_at_hang_up, [this]() -> task<buffer> {
     co_await peer_.close_write().or_fail();
     co_return co_await peer_.read();

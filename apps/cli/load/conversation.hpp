@@ -53,7 +53,7 @@ class conversation {
   std::uint64_t answered_ = 0;
   std::size_t partly_answered_ = 0;  // in bytes
   pinshard::time_point last_reply_;
-  bool failed_ = false;
+  bool written_off_ = false;
 };
 
 }  // namespace load

@@ -75,10 +75,12 @@ void output_wait::interrupt() noexcept {
 bool stream::begin(input_wait& reader) noexcept {
   require_home();
   require(reader_ == nullptr, "two tasks are reading from one connection at once");
-  const bool all_quiet = input_.empty() && !read_closed_ && !input_ended_ && input_stop_ == errc{};
-  if (!all_quiet && try_finish(reader)) return true;
-  reader_ = &reader;
-  return false;
+  if (!can_answer_read()) {
+    reader_ = &reader;
+    return false;
+  }
+  answer(reader);
+  return true;
 }
 
 void stream::withdraw(input_wait& reader) noexcept {
@@ -86,7 +88,11 @@ void stream::withdraw(input_wait& reader) noexcept {
   reader.complete(errc::cancelled);
 }
 
-bool stream::try_finish(input_wait& reader) noexcept {
+bool stream::can_answer_read() const noexcept {
+  return !input_.empty() || read_closed_ || input_ended_ || input_stop_ != errc{};
+}
+
+void stream::answer(input_wait& reader) noexcept {
   if (!input_.empty()) {
     reader.slot().put(input_.pop());
     last_progress_ = home_->turn_time();
@@ -100,16 +106,15 @@ bool stream::try_finish(input_wait& reader) noexcept {
     reader.slot().put(buffer());
   } else if (input_stop_ != errc{}) {
     reader.set_failure(error::from_code(input_stop_, "reading"));
-  } else if (input_ended_) {
-    reader.set_failure(error_of(failure_, "reading"));
   } else {
-    return false;
+    reader.set_failure(error_of(failure_, "reading"));
   }
-  return true;
 }
 
 void stream::serve_reader() noexcept {
-  if (reader_ != nullptr && try_finish(*reader_)) std::exchange(reader_, nullptr)->complete();
+  if (reader_ == nullptr || !can_answer_read()) return;
+  answer(*reader_);
+  std::exchange(reader_, nullptr)->complete();
 }
 
 void stream::on_input(buffer data) noexcept {

@@ -96,7 +96,8 @@ class stream : public pooled, public list_node<stream>, private continuation, pr
   void on_deadline() noexcept final;
 
   [[gnu::noinline]] bool begin_in_general(output_wait& writer);
-  bool try_finish(input_wait& reader) noexcept;
+  [[nodiscard]] bool can_answer_read() const noexcept;
+  void answer(input_wait& reader) noexcept;
   bool try_finish(output_wait& writer);
   void serve_reader() noexcept;
   void serve_writers() noexcept;

@@ -1,7 +1,10 @@
 // The io_uring driver: turns operations into submissions, and completions into their results.
+#include "direct_descriptors.hpp"
 #include "receive_buffers.hpp"
 #include "ring.hpp"
+#include "user_data.hpp"
 
+#include <pinshard/reactor/detail/check_range.hpp>
 #include <pinshard/reactor/detail/descriptor.hpp>
 #include <pinshard/reactor/detail/driver.hpp>
 
@@ -20,18 +23,6 @@ namespace pinshard::detail {
 namespace uring {
 namespace {
 
-/// What a completion answers. It rides in the low bits of the operation's address.
-enum class tag : std::uint8_t { plain, accept, receive, send, cancel, install, wake, ignored };
-constexpr std::uint64_t tag_mask = 7;
-static_assert(alignof(operation) > tag_mask);
-
-// A short connection would not win back what a direct descriptor costs to install and remove.
-constexpr std::uint8_t sends_before_going_direct = 8;
-
-std::uint64_t user_data_of(operation* request, tag kind) noexcept {
-  return reinterpret_cast<std::uintptr_t>(request) | static_cast<std::uint64_t>(kind);
-}
-
 class uring_driver final : public driver {
  public:
   explicit uring_driver(counters& tally) : tally_(&tally), ring_(tally) {}
@@ -42,7 +33,7 @@ class uring_driver final : public driver {
     doorbell_ = descriptor(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
     if (!doorbell_) return explain_failure_to_start(errno);
     caps_receives_ = options.features.receive_cap && kernel_caps_receives();
-    if (options.features.direct_descriptors) free_slots_ = ring_.register_descriptor_table();
+    if (options.features.direct_descriptors) direct_.open();
     watch_doorbell();
     return {};
   }
@@ -83,9 +74,7 @@ class uring_driver final : public driver {
   }
 
   void send(operation& request, int socket, const buffer_queue& data) noexcept override {
-    if (!request.state.direct && ++request.state.sends == sends_before_going_direct) {
-      install_direct_descriptor(request, socket);
-    }
+    direct_.count_send(request, socket);
     const std::span<const std::byte> first = data.front();
     const msghdr* pieces = first.size() == data.size() ? nullptr : gather(data);
     io_uring_sqe& entry = ring_.next_submission();
@@ -94,23 +83,12 @@ class uring_driver final : public driver {
     } else {
       io_uring_prep_sendmsg(&entry, socket, pieces, MSG_NOSIGNAL);
     }
-    if (request.state.direct) {
-      entry.fd = request.state.direct_slot;
-      entry.flags |= IOSQE_FIXED_FILE;
-    }
+    direct_descriptors::use_if_installed(request, entry);
     track(entry, request, tag::send);
     tally_->add(counter::sends);
   }
 
-  void forget_socket(operation& request) noexcept override {
-    request.state.sends = 0;
-    if (!request.state.direct) return;
-    request.state.direct = false;
-    io_uring_sqe& entry = ring_.next_submission();
-    io_uring_prep_close_direct(&entry, static_cast<unsigned>(request.state.direct_slot));
-    entry.user_data = user_data_of(nullptr, tag::ignored);
-    ++free_slots_;
-  }
+  void forget_socket(operation& request) noexcept override { direct_.remove(request); }
 
   void cancel(operation& request) noexcept override {
     if (!request.busy() || request.state.cancelled) return;
@@ -185,19 +163,6 @@ class uring_driver final : public driver {
     ++busy_requests_;
   }
 
-  /// The ordinary descriptor stays, for the calls that cannot take a direct one. The kernel reads
-  /// it from the request, and writes the slot that it chose in its place.
-  [[gnu::noinline]] void install_direct_descriptor(operation& request, int socket) noexcept {
-    if (free_slots_ == 0) return;
-    --free_slots_;
-    request.state.direct_slot = socket;
-    request.state.installing = true;
-    io_uring_sqe& entry = ring_.next_submission();
-    io_uring_prep_files_update(&entry, &request.state.direct_slot, 1,
-                               static_cast<int>(IORING_FILE_INDEX_ALLOC));
-    entry.user_data = user_data_of(&request, tag::install);
-  }
-
   void submit_cancel(operation& request) noexcept {
     io_uring_sqe& entry = ring_.next_submission();
     io_uring_prep_cancel64(&entry, user_data_of(&request, static_cast<tag>(request.state.kind)), 0);
@@ -236,9 +201,7 @@ class uring_driver final : public driver {
       // A request that is between two attempts cannot be found, and may then go on waiting.
       if (completion.res < 0 && request.state.in_kernel) submit_cancel(request);
     } else if (kind == tag::install) {
-      request.state.installing = false;
-      request.state.direct = completion.res == 1;
-      if (!request.state.direct) ++free_slots_;
+      direct_.on_installed(request, completion.res);
     } else {
       if (last) request.state.in_kernel = false;
       dispatch_result(request, kind, completion);
@@ -302,9 +265,9 @@ class uring_driver final : public driver {
   counters* tally_;
   receive_buffers buffers_;  // before the ring, so that it outlives its registration
   ring ring_;
+  direct_descriptors direct_{ring_};
   descriptor doorbell_;
   bool caps_receives_ = false;
-  unsigned free_slots_ = 0;  // in the table of direct descriptors
   std::size_t busy_requests_ = 0;
   operation* first_starved_ = nullptr;
   operation* last_starved_ = nullptr;
@@ -319,13 +282,14 @@ class uring_driver final : public driver {
 }  // namespace uring
 
 result<std::unique_ptr<driver>> make_uring_driver(const driver_options& options, counters& tally) {
-  if (options.ring_entries < driver_options::least_ring_entries ||
-      options.ring_entries > driver_options::most_ring_entries) {
-    return error(errc::invalid_argument, "the number of ring entries must be from 8 to 16384");
+  if (error wrong =
+          check_range("the number of ring entries", options.ring_entries,
+                      driver_options::least_ring_entries, driver_options::most_ring_entries)) {
+    return wrong;
   }
-  if (options.receive_buffers < 1 ||
-      options.receive_buffers > driver_options::most_receive_buffers) {
-    return error(errc::invalid_argument, "the number of receive buffers must be from 1 to 32768");
+  if (error wrong = check_range("the number of receive buffers", options.receive_buffers, 1,
+                                driver_options::most_receive_buffers)) {
+    return wrong;
   }
   auto made = std::make_unique<uring::uring_driver>(tally);
   if (result<> opened = made->open(options); !opened) return std::move(opened).error();

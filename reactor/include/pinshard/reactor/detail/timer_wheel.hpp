@@ -13,7 +13,6 @@ namespace pinshard::detail {
 /// Belongs to the shard whose wheel it is armed on.
 class timer : public list_node<timer> {
  public:
-  [[nodiscard]] bool armed() const noexcept { return linked(); }
   void disarm() noexcept { unlink(); }
 
  protected:

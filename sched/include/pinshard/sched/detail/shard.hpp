@@ -117,7 +117,7 @@ class shard {
   void run_ready() noexcept;
   void run_chores() noexcept;
   void send_mail() noexcept;
-  void deliver(mail_batch& batch) noexcept;
+  void receive_mail(mail_batch& batch) noexcept;
   [[nodiscard]] bool has_work() const noexcept;
   [[nodiscard]] bool wound_down() const noexcept;
   bool spin(time_point deadline) noexcept;
