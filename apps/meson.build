@@ -1,4 +1,9 @@
-executable('pinshard-echo', 'echo/main.cpp', dependencies: [malloc_dep, pinshard_dep], install: true)
+executable(
+  'pinshard-echo',
+  files('echo/main.cpp', 'echo/workload.cpp'),
+  dependencies: [malloc_dep, pinshard_dep],
+  install: true,
+)
 
 histogram_sources = files('cli/load/histogram.cpp')
 

@@ -16,12 +16,18 @@ suites = {
   'sched': [
     sched_dep,
     files(
+      'sched/blocking_test.cpp',
+      'sched/bridges_test.cpp',
       'sched/fairness_test.cpp',
       'sched/group_test.cpp',
+      'sched/job_test.cpp',
       'sched/placement_test.cpp',
       'sched/runtime_test.cpp',
       'sched/scope_test.cpp',
+      'sched/sharded_test.cpp',
       'sched/shards_test.cpp',
+      'sched/shared_channel_test.cpp',
+      'sched/stealing_test.cpp',
       'sched/task_test.cpp',
     ),
   ],

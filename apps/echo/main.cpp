@@ -1,4 +1,6 @@
 // pinshard-echo: sends every byte back.
+#include "workload.hpp"
+
 #include <pinshard/net/app.hpp>
 #include <pinshard/net/tcp.hpp>
 
@@ -6,10 +8,12 @@ namespace {
 
 using namespace pinshard;
 
-task<> echo(tcp::connection& peer) {
+/// Whatever one read gives counts as a request.
+task<> serve(tcp::connection& peer, const echo::workload* cost) {
   for (;;) {
     buffer data = co_await peer.read().or_fail();
     if (data.empty()) co_return;
+    if (cost != nullptr) co_await cost->perform().or_fail();
     co_await peer.write(std::move(data)).or_fail();
   }
 }
@@ -27,5 +31,11 @@ int main(int argc, char** argv) {
                      .value_name = "MODE",
                      .help = "the protocol to echo (default: tcp)",
                      .store = check_mode});
-  return run_app(argc, argv, options, [](app& a) { return tcp::serve(a.listen_address(), echo); });
+  echo::workload workload;
+  workload.add_flags(options.flags);
+  return run_app(argc, argv, options, [&](app& running) {
+    const echo::workload* cost = workload.empty() ? nullptr : &workload;
+    return tcp::serve(running.listen_address(),
+                      [cost](tcp::connection& peer) { return serve(peer, cost); });
+  });
 }

@@ -13,17 +13,15 @@ namespace pinshard {
 namespace detail {
 
 block* block::create(std::size_t capacity) {
+  static_assert(overhead == sizeof(block) + memory_pool::owner_bytes);
   if (capacity > buffer::max_size) throw std::length_error("a buffer holds at most 1 GiB");
-  const std::size_t total = memory_pool::usable_size(sizeof(block) + capacity);
-  return new (memory_pool::allocate(total))
-      block{.next = nullptr,
-            .capacity = static_cast<std::uint32_t>(total - sizeof(block)),
-            .begin = 0,
-            .end = 0};
+  const std::size_t room = memory_pool::usable_size(overhead + capacity) - overhead;
+  return new (memory_pool::allocate_owned(sizeof(block) + room))
+      block{.next = nullptr, .capacity = static_cast<std::uint32_t>(room), .begin = 0, .end = 0};
 }
 
 void block::destroy(block* doomed) noexcept {
-  memory_pool::free(doomed, sizeof(block) + doomed->capacity);
+  memory_pool::free_owned(doomed, sizeof(block) + doomed->capacity);
 }
 
 void block::append(std::span<const std::byte> more) noexcept {

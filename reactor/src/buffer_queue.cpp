@@ -8,7 +8,7 @@ namespace {
 
 // Up to this size, copying a piece costs less than giving the kernel one more iovec.
 constexpr std::size_t cheap_to_copy = 1024;
-constexpr std::size_t largest_packed_block = (std::size_t{64} * 1024) - sizeof(block);
+constexpr std::size_t largest_packed_block = (std::size_t{64} * 1024) - block::overhead;
 
 }  // namespace
 

@@ -74,7 +74,7 @@ struct error::description {
 };
 
 error::error(description details)
-    : kind_(kind::detailed), more_{.details = new description(std::move(details))} {}
+    : more_{.details = new description(std::move(details))}, kind_(kind::detailed) {}
 
 error::error(std::error_code code) {
   if (!code) return;
@@ -92,7 +92,7 @@ error error::from_exception(std::exception_ptr thrown) {
       .code = errc::exception, .message = std::move(text), .thrown = std::move(thrown)});
 }
 
-error::error(const error& other) : value_(other.value_), kind_(other.kind_), more_(other.more_) {
+error::error(const error& other) : more_(other.more_), value_(other.value_), kind_(other.kind_) {
   if (kind_ == kind::detailed) more_.details = new description(*other.more_.details);
 }
 

@@ -5,24 +5,19 @@
 #include <bit>
 
 namespace pinshard::detail {
-namespace {
-
-constexpr unsigned tick_bits = 10;  // a tick is 1,024 ns
-constexpr std::uint64_t last_tick = std::uint64_t{forever.count()} >> tick_bits;
-
-std::uint64_t nanoseconds_of(time_point time) noexcept {
-  return static_cast<std::uint64_t>(std::max(time.time_since_epoch(), 0ns).count());
-}
-
-}  // namespace
 
 void timer_wheel::arm(timer& alarm, time_point deadline) noexcept {
+  alarm.tick_ = timer::tick_at_or_after(deadline);
+  arm(alarm);
+}
+
+void timer_wheel::arm(timer& alarm) noexcept {
+  constexpr std::uint64_t last_tick = timer::nanoseconds_of(never) >> timer::tick_bits;
   alarm.disarm();
-  const std::uint64_t rounded_up = (nanoseconds_of(deadline) + (1U << tick_bits) - 1) >> tick_bits;
-  if (rounded_up > last_tick) return;
-  alarm.tick_ = std::max(rounded_up, tick_);
+  if (alarm.tick_ > last_tick) return;
+  alarm.tick_ = std::max(alarm.tick_, tick_);
   place(alarm);
-  quiet_until_ = std::min(quiet_until_, deadline);
+  quiet_until_ = std::min(quiet_until_, time_point(duration(alarm.tick_ << timer::tick_bits)));
 }
 
 void timer_wheel::place(timer& alarm) noexcept {
@@ -52,7 +47,7 @@ timer_wheel::slot* timer_wheel::first_occupied() noexcept {
 std::size_t timer_wheel::expire(time_point now) noexcept {
   // The wheel only ever moves to the earliest tick of its first slot. That changes no digit above
   // the slot's level, so every timer in another slot is still where it belongs.
-  const std::uint64_t target = nanoseconds_of(now) >> tick_bits;
+  const std::uint64_t target = timer::nanoseconds_of(now) >> timer::tick_bits;
   intrusive_list<timer> due;
   for (slot* first = first_occupied(); first != nullptr && first->earliest <= target;
        first = first_occupied()) {
@@ -76,7 +71,8 @@ std::size_t timer_wheel::expire(time_point now) noexcept {
 
 time_point timer_wheel::next_deadline() noexcept {
   const slot* first = first_occupied();
-  quiet_until_ = first != nullptr ? time_point(duration(first->earliest << tick_bits)) : never;
+  quiet_until_ =
+      first != nullptr ? time_point(duration(first->earliest << timer::tick_bits)) : never;
   return quiet_until_;
 }
 

@@ -1,6 +1,7 @@
 // How tasks suspend, resume, fail and are cancelled.
 #include <pinshard/sched/detail/continuation.hpp>
 
+#include <pinshard/sched/detail/job_strand.hpp>
 #include <pinshard/sched/detail/shard.hpp>
 #include <pinshard/sched/detail/strand.hpp>
 #include <pinshard/sched/task.hpp>
@@ -26,14 +27,26 @@ void task_frame::finish() noexcept {
   hand_over(next);
 }
 
+void task_frame::fail(error failure) noexcept {
+  owner->set_failure(std::move(failure));
+  finish();
+}
+
 void promise_base::unhandled_exception() const noexcept {
   owner->set_failure(error::from_exception(std::current_exception()));
 }
 
 void suspension::run() noexcept {
+  if (caller_is_a_job_) {
+    job_strand::of(*caller_).resume_from(*this);
+  } else {
+    resume_caller();
+  }
+}
+
+void suspension::resume_caller() noexcept {
   if (fails_caller_ && failure()) [[unlikely]] {
-    caller_->owner->set_failure(std::move(failure()));
-    caller_->finish();
+    caller_->fail(std::move(failure()));
   } else {
     caller_->coroutine.resume();
   }

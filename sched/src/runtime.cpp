@@ -1,66 +1,32 @@
-// The runtime object, and calls into it from plain threads.
+// The runtime object.
 #include <pinshard/sched/runtime.hpp>
 
 #include "shard_threads.hpp"
 
-#include <condition_variable>
-#include <mutex>
+#include <pinshard/reactor/detail/check_range.hpp>
 
 namespace pinshard {
-namespace detail {
+namespace {
 
-struct blocking_call_base::answers {
-  void expect_one() {
-    const std::scoped_lock lock(mutex);
-    ++due;
+error check(const runtime_options& options) {
+  if (options.slice < runtime_options::shortest_slice ||
+      options.slice > runtime_options::longest_slice) {
+    return {errc::invalid_argument, "the slice must be from a microsecond to a second"};
   }
-
-  void await_all() {
-    std::unique_lock lock(mutex);
-    arrived.wait(lock, [this] { return due == 0; });
-  }
-
-  std::mutex mutex;
-  std::condition_variable arrived;
-  unsigned due = 0;
-};
-
-error blocking_call_base::run_on(shard& callee, const std::stop_token& stop) {
-  require(shard::current_or_null() == nullptr,
-          "runtime::run() would block a shard: from a task, use co_await call_on()");
-  answers awaited;
-  answers_ = &awaited;
-  const auto send = [&](continuation& sent) {
-    awaited.expect_one();
-    callee.post_from_outside(sent);
-  };
-  send(request());
-  {
-    const std::stop_callback forward(stop, [&] { send(cancellation()); });
-    awaited.await_all();
-  }
-  // A stop request may have come between the last answer and the callback's end.
-  awaited.await_all();
-  answers_ = nullptr;
-  return take_failure();
+  return detail::check_range("the number of blocking threads", options.blocking_threads, 1,
+                             runtime_options::most_blocking_threads);
 }
 
-void blocking_call_base::answer(message /*answered*/) noexcept {
-  // Notifying under the lock keeps the caller from destroying the variable under us.
-  const std::scoped_lock lock(answers_->mutex);
-  --answers_->due;
-  answers_->arrived.notify_one();
-}
-
-}  // namespace detail
+}  // namespace
 
 result<runtime> runtime::start(const runtime_options& options) {
+  if (error wrong = check(options)) return wrong;
   auto machine = detail::topology::of_this_machine();
   if (!machine) return std::move(machine).error();
   auto plan = (*machine)->place(options, (*machine)->allowance());
   if (!plan) return std::move(plan).error();
 
-  auto threads = std::make_unique<detail::shard_threads>(*std::move(plan));
+  auto threads = std::make_unique<detail::shard_threads>(*std::move(plan), options);
   if (result<> started = threads->start(**machine, options); !started) return started.error();
   return runtime(std::move(threads));
 }
@@ -100,9 +66,9 @@ const std::vector<std::string>& runtime::warnings() const noexcept {
   return threads_->plan().warnings;
 }
 
-detail::shard& runtime::first_shard() const noexcept {
-  detail::require(threads_ && threads_->running(), "run() was called on a stopped runtime");
-  return threads_->at(0);
+runtime_handle runtime::handle() const noexcept {
+  detail::require(threads_ != nullptr, "a runtime was used after it was moved from");
+  return runtime_handle(threads_->commons().gate);
 }
 
 }  // namespace pinshard

@@ -14,7 +14,7 @@ deadline_scope::progress deadline_scope::start() {
 void deadline_scope::run() noexcept {
   if (running_ && child_) {
     // Armed only now, so that work which needs no waiting succeeds whatever the deadline.
-    shard::current().timers().arm(*this, deadline_);
+    shard::current().timers().arm(*this);
     child_.start(inner_, *this);
     return;
   }

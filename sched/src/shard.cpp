@@ -1,13 +1,18 @@
 // The shard's loop.
 #include <pinshard/sched/detail/shard.hpp>
 
+#include "stealing/job_scheduler.hpp"
+
 #include <algorithm>
+#include <limits>
+#include <thread>
 #include <utility>
 
 namespace pinshard::detail {
 namespace {
 
 constinit thread_local shard* running_shard = nullptr;
+constinit thread_local shard* shard_running_tasks = nullptr;  // null while a job runs
 
 // A timer that is this late means that the shard was held up.
 constexpr duration stall = 5ms;
@@ -24,20 +29,25 @@ void relax_cpu() noexcept {
 
 }  // namespace
 
-shard::shard(const shard_setup& setup)
+shard::shard(const shard_setup& setup, job_setup jobs)
     : index_(setup.index),
       spin_(setup.spin),
       random_state_(setup.seed),
       outboxes_(setup.siblings.size()),
       siblings_(setup.siblings),
+      commons_(setup.commons),
       pool_(setup.pool_bytes, tally_) {
+  jobs_ = std::make_unique<job_scheduler>(*this, std::move(jobs));
   recipients_.reserve(siblings_.size());
   // Each shard starts from its own point of the sequence, far from the others'.
   for (unsigned skipped = 0; skipped < index_; ++skipped) (void)random_bits();
   random_state_ = random_bits();
 }
 
-shard::~shard() = default;
+shard::~shard() {
+  // A thread whose message was the last may not yet be back from waking this shard.
+  while (outside_senders_.load(std::memory_order_acquire) != 0) std::this_thread::yield();
+}
 
 shard& shard::current() noexcept {
   require(running_shard != nullptr,
@@ -50,8 +60,16 @@ shard* shard::current_or_null() noexcept {
 }
 
 void shard::set_current(shard* running) noexcept {
-  running_shard = running;
+  running_shard = shard_running_tasks = running;
   memory_pool::use_on_this_thread(running != nullptr ? &running->pool_ : nullptr);
+}
+
+void shard::require_current(const char* complaint) const noexcept {
+  if (shard_running_tasks == this) [[likely]] {
+    return;
+  }
+  const bool in_job = shard_running_tasks != running_shard;
+  panic(complaint, in_job ? "a job may be on any shard, so it must use call_on()" : nullptr);
 }
 
 void shard::attach(std::unique_ptr<driver> io) noexcept {
@@ -73,9 +91,43 @@ void shard::step() noexcept {
     ready_count_ += count;
     tally_.add(counter::messages_received, count);
   }
-  run_ready();
+  pool_.collect_returns();
+  const bool ran_tasks = run_ready() != 0;
+  finish_output();
+  if (attends_to_jobs() && jobs_->has_work()) run_jobs(ran_tasks);
+}
+
+void shard::finish_output() noexcept {
   run_chores();
   if (!recipients_.empty()) send_mail();
+}
+
+void shard::run_jobs(bool contended) noexcept {
+  // Replies that are ready should not wait out a slice.
+  if (driver_->has_work()) driver_->wait(0ns);
+  turn_time_ = jobs_->run_slice(contended);
+  finish_output();
+}
+
+void shard::run_job(continuation& job) noexcept {
+  enter_job();
+  run_chain(job);
+  leave_job();
+}
+
+void shard::enter_job() noexcept {
+  shard_running_tasks = nullptr;
+  budget_ = std::numeric_limits<unsigned>::max();
+}
+
+void shard::leave_job() noexcept {
+  shard_running_tasks = this;
+  budget_ = strand_budget;
+}
+
+void shard::attend_to_jobs() noexcept {
+  attends_to_jobs_.store(true, std::memory_order_release);
+  if (running_shard != this) wake();
 }
 
 // The kernel hands over a few completions at a time. After a stall, firing the overdue timers at
@@ -97,15 +149,20 @@ void shard::run_chores() noexcept {
 }
 
 // What becomes ready meanwhile waits for the next turn, so no set of tasks can shut out the rest.
-void shard::run_ready() noexcept {
+std::size_t shard::run_ready() noexcept {
   const std::size_t count = std::min(ready_count_, turn_budget);
   ready_count_ -= count;
   tally_.add(counter::resumptions, count);
   for (std::size_t done = 0; done != count; ++done) {
     budget_ = strand_budget;
-    next_ = &ready_.pop_front();
-    while (next_ != nullptr) std::exchange(next_, nullptr)->run();
+    run_chain(ready_.pop_front());
   }
+  return count;
+}
+
+void shard::run_chain(continuation& first) noexcept {
+  next_ = &first;
+  while (next_ != nullptr) std::exchange(next_, nullptr)->run();
 }
 
 void shard::hand_over(continuation& next) noexcept {
@@ -127,10 +184,16 @@ void shard::post(unsigned recipient, continuation& message) noexcept {
   batch.add(message);
 }
 
-void shard::post_from_outside(continuation& message) noexcept {
+void shard::post_from_anywhere(continuation& message) noexcept {
+  if (running_shard != nullptr && running_shard->siblings_.data() == siblings_.data()) {
+    running_shard->post(index_, message);
+    return;
+  }
   mail_batch alone;
   alone.add(message);
+  outside_senders_.fetch_add(1, std::memory_order_relaxed);
   receive_mail(alone);
+  outside_senders_.fetch_sub(1, std::memory_order_release);
 }
 
 void shard::send_mail() noexcept {
@@ -155,18 +218,35 @@ void shard::wait() noexcept {
   }
   if (has_work()) return;
   const time_point deadline = timers_.next_deadline();
-  if (!spin(deadline)) sleep(deadline);
+  if (attends_to_jobs()) {
+    idle_as_thief(deadline);
+  } else if (!spin(deadline, nullptr)) {
+    sleep(deadline == never ? forever : deadline - driver_->now());
+  }
+}
+
+void shard::idle_as_thief(time_point deadline) noexcept {
+  if (jobs_->has_work()) return;
+  if (spin(deadline, jobs_.get())) {
+    jobs_->stop_searching();
+    return;
+  }
+  const time_point time = driver_->now();
+  const duration allowed = jobs_->park(time);
+  if (allowed > 0ns) sleep(deadline == never ? allowed : std::min(allowed, deadline - time));
+  jobs_->unpark();
 }
 
 /// Returns false if the shard should sleep.
-bool shard::spin(time_point deadline) noexcept {
+bool shard::spin(time_point deadline, job_scheduler* thief) noexcept {
   const duration allowed = spin_.next_spin();
   if (allowed <= 0ns) return false;
 
   tally_.add(counter::spins);
   const time_point give_up = later_by(turn_time_, allowed);
   for (time_point time = turn_time_; time < give_up; time = driver_->now()) {
-    if (time >= deadline || mailbox_.has_mail() || driver_->has_work()) {
+    if (time >= deadline || mailbox_.has_mail() || driver_->has_work() ||
+        (thief != nullptr && thief->search(time))) {
       if (driver_->has_work()) driver_->wait(0ns);
       tally_.add(counter::spins_rewarded);
       spin_.record(true);
@@ -178,10 +258,10 @@ bool shard::spin(time_point deadline) noexcept {
   return false;
 }
 
-void shard::sleep(time_point deadline) noexcept {
+void shard::sleep(duration timeout) noexcept {
   if (!mailbox_.begin_sleep()) return;
   tally_.add(counter::sleeps);
-  driver_->wait(deadline == never ? forever : deadline - driver_->now());
+  driver_->wait(timeout);
   mailbox_.end_sleep();
 }
 

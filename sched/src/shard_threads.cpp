@@ -33,8 +33,12 @@ void run_until_stopped(shard& mine) noexcept {
 
 }  // namespace
 
-shard_threads::shard_threads(placement plan)
-    : plan_(std::move(plan)), shards_(plan_.seats.size()) {}
+shard_threads::shard_threads(placement plan, const runtime_options& options)
+    : plan_(std::move(plan)),
+      commons_{.blocking{options.blocking_threads, plan_.usable_cpus}},
+      shards_(plan_.seats.size()) {
+  if (options.steal) team_ = std::make_shared<job_team>(static_cast<unsigned>(shards_.size()));
+}
 
 shard_threads::~shard_threads() {
   stop(0ns);
@@ -44,18 +48,29 @@ shard& shard_threads::at(unsigned index) const noexcept {
   return shards_.front()->sibling(index);
 }
 
+job_setup shard_threads::job_setup_for(unsigned index, const topology& machine,
+                                       duration slice) const {
+  if (!team_) return {.team = std::make_shared<job_team>(1), .slice = slice};
+  return {.team = team_,
+          .place = index,
+          .victims = machine.neighbours_by_distance(plan_.seats, index),
+          .slice = slice};
+}
+
 result<> shard_threads::build_shard(unsigned index, const topology& machine,
                                     const runtime_options& options) {
   pthread_setname_np(pthread_self(), ("shard-" + std::to_string(index)).c_str());
   if (result<> bound = machine.bind_this_thread(plan_.seats[index]); !bound) return bound;
 
-  auto made = std::make_unique<shard>(shard_setup{
+  const shard_setup setup{
       .index = index,
       .siblings = shards_,
       .spin = plan_.crowded ? options.spin.value_or(0ns) : options.spin,
       .pool_bytes = options.pool_bytes.value_or(default_pool_bytes()),
       .seed = options.seed ? *options.seed : std::random_device()(),
-  });
+      .commons = &commons_,
+  };
+  auto made = std::make_unique<shard>(setup, job_setup_for(index, machine, options.slice));
   auto io = make_uring_driver(options.driver, made->tally());
   if (!io) return std::move(io).error();
   made->attach(*std::move(io));
@@ -89,19 +104,24 @@ result<> shard_threads::start(const topology& machine, const runtime_options& op
   for (auto& report : reports) {
     if (result<> built = report.get(); !built && !first_failure) first_failure = built.error();
   }
+  if (!first_failure) commons_.gate->open(*shards_.front());
   return first_failure;
 }
 
 void shard_threads::stop(duration grace) noexcept {
+  for (const std::thread& thread : threads_) {
+    require(thread.get_id() != std::this_thread::get_id(),
+            "a runtime cannot be stopped from one of its own shards");
+  }
+  commons_.gate->close();
   std::vector<stop_message> messages(threads_.size());
   for (std::size_t index = 0; index < threads_.size(); ++index) {
-    require(threads_[index].get_id() != std::this_thread::get_id(),
-            "a runtime cannot be stopped from one of its own shards");
     messages[index].grace = grace;
-    if (shards_[index]) shards_[index]->post_from_outside(messages[index]);
+    if (shards_[index]) shards_[index]->post_from_anywhere(messages[index]);
   }
   for (std::thread& thread : threads_) thread.join();
   threads_.clear();
+  commons_.blocking.stop();
 }
 
 }  // namespace pinshard::detail

@@ -1,6 +1,8 @@
 // The threads that run a runtime's shards.
 #pragma once
 
+#include "runtime_commons.hpp"
+#include "stealing/job_scheduler.hpp"
 #include "topology/topology.hpp"
 
 #include <pinshard/sched/detail/shard.hpp>
@@ -17,7 +19,7 @@ namespace pinshard::detail {
 /// waking a shard that has already read its message and stopped.
 class shard_threads {
  public:
-  explicit shard_threads(placement plan);
+  shard_threads(placement plan, const runtime_options& options);
   shard_threads(shard_threads&&) = delete;
   shard_threads& operator=(shard_threads&&) = delete;
   ~shard_threads();
@@ -26,14 +28,18 @@ class shard_threads {
   result<> start(const topology& machine, const runtime_options& options);
   void stop(duration grace) noexcept;
 
-  [[nodiscard]] bool running() const noexcept { return !threads_.empty(); }
+  [[nodiscard]] const runtime_commons& commons() const noexcept { return commons_; }
   [[nodiscard]] const placement& plan() const noexcept { return plan_; }
   [[nodiscard]] shard& at(unsigned index) const noexcept;
 
  private:
+  [[nodiscard]] job_setup job_setup_for(unsigned index, const topology& machine,
+                                        duration slice) const;
   result<> build_shard(unsigned index, const topology& machine, const runtime_options& options);
 
   placement plan_;
+  runtime_commons commons_;
+  std::shared_ptr<job_team> team_;  // null with stealing off
   std::vector<std::unique_ptr<shard>> shards_;
   std::vector<std::thread> threads_;
 };

@@ -1,7 +1,8 @@
-// Calls between shards.
+// What a task can ask about its shard and the others.
 #include <pinshard/sched/shards.hpp>
 
-#include <pinshard/sched/detail/shard.hpp>
+#include "runtime_commons.hpp"
+#include "stealing/job_scheduler.hpp"
 
 namespace pinshard {
 
@@ -17,36 +18,19 @@ const counters& counters_of(unsigned shard) noexcept {
   return detail::shard::current().sibling(shard).tally();
 }
 
+queue_depths queue_depths_of(unsigned shard) noexcept {
+  detail::shard& asked = detail::shard::current().sibling(shard);
+  return {.jobs = asked.jobs().queued(),
+          .global_jobs = asked.jobs().queued_globally(),
+          .blocking_calls = asked.commons().blocking.queued()};
+}
+
+void detail::require_a_task(const char* complaint) noexcept {
+  shard::current().require_current(complaint);
+}
+
 std::uint64_t random_bits() noexcept {
   return detail::shard::current().random_bits();
 }
 
-namespace detail {
-
-shard_call_base::progress shard_call_base::start() {
-  shard& here = shard::current();
-  require(callee_ < here.shard_count(), "call_on() needs a shard's number, below shard_count()");
-  home_ = here.index();
-  replies_due_ = 1;
-  here.post(callee_, request());
-  return progress::pending;
-}
-
-void shard_call_base::interrupt() noexcept {
-  ++replies_due_;
-  shard::current().post(callee_, cancellation());
-}
-
-void shard_call_base::answer(message answered) noexcept {
-  shard::current().post(home_, answered == message::request ? request_reply_ : cancellation_reply_);
-}
-
-void shard_call_base::take_reply() noexcept {
-  if (--replies_due_ != 0) return;
-  leave_scope();
-  set_failure(take_failure());
-  hand_over(*this);
-}
-
-}  // namespace detail
 }  // namespace pinshard

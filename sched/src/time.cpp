@@ -12,7 +12,7 @@ time_point now() noexcept {
 namespace detail {
 
 sleeper::progress sleeper::start() {
-  shard::current().timers().arm(*this, deadline_);
+  shard::current().timers().arm(*this);
   return progress::pending;
 }
 

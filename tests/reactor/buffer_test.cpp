@@ -116,13 +116,39 @@ TEST_F(pool, keeps_no_more_than_its_limit) {
   EXPECT_EQ(misses(), 25U + 15U);
 }
 
-TEST_F(pool, lets_a_buffer_be_freed_on_a_thread_that_has_no_pool) {
+TEST_F(pool, gets_back_a_buffer_that_is_freed_on_a_thread_that_has_no_pool) {
   std::jthread([data = buffer("travels")]() mutable {
     EXPECT_EQ(data.text(), "travels");
     data = {};
   }).join();
   const buffer next("travels");
-  EXPECT_EQ(misses(), 2U);
+  EXPECT_EQ(misses(), 1U);
+}
+
+TEST_F(pool, gets_back_a_buffer_that_is_freed_on_a_thread_with_another_pool) {
+  std::jthread([data = buffer("travels")]() mutable {
+    counters tally;
+    memory_pool other(1280, tally);
+    memory_pool::use_on_this_thread(&other);
+    data = {};
+    (void)buffer("its own");
+    memory_pool::use_on_this_thread(nullptr);
+    EXPECT_EQ(tally[counter::pool_misses], 1U);
+  }).join();
+  const buffer next("travels");
+  EXPECT_EQ(misses(), 1U);
+}
+
+TEST(buffer, may_outlive_the_pool_that_it_came_from) {
+  buffer survivor;
+  for (const char* text : {"from the first pool", "from one that has taken over its number"}) {
+    counters tally;
+    memory_pool brief(1280, tally);
+    memory_pool::use_on_this_thread(&brief);
+    survivor = buffer(text);
+    memory_pool::use_on_this_thread(nullptr);
+  }
+  EXPECT_EQ(survivor.text(), "from one that has taken over its number");
 }
 
 }  // namespace

@@ -46,6 +46,14 @@ TEST(placing, gives_each_shard_the_memory_of_its_own_node) {
               ElementsAre(0, 0, 1, 1, 0, 0, 1, 1));
 }
 
+TEST(placing, ranks_the_other_shards_by_the_caches_that_they_share) {
+  const topology machine = topology::synthetic("package:2 l3:2 core:2 pu:2").value();
+  const cpu_allowance allowed{.cpus = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15}};
+  const auto plan = machine.place({.cpus = {12, 4, 2, 0, 1, 3, 8}}, allowed);
+  EXPECT_THAT(machine.neighbours_by_distance(plan->seats, 3),
+              ElementsAre(ElementsAre(4), ElementsAre(2, 5), ElementsAre(1), ElementsAre(0, 6)));
+}
+
 TEST(placing, counts_a_lone_allowed_sibling_as_a_core) {
   EXPECT_THAT(each(&seat::cpu, place(siblings_adjacent, {}, {.cpus = {0, 1, 3, 7}})),
               ElementsAre(0, 3, 7, 1));

@@ -1,4 +1,5 @@
 // Starting, using and stopping runtimes.
+#include "../../sched/src/stealing/job_scheduler.hpp"
 #include "../support/process.hpp"
 #include "../support/task_test.hpp"
 
@@ -134,14 +135,6 @@ TEST(a_runtime, repeats_its_random_numbers_for_a_seed_and_varies_them_by_shard) 
   EXPECT_NE(draw(std::nullopt, 0), draw(std::nullopt, 0));
 }
 
-TEST(a_runtime, aborts_where_it_would_deadlock) {
-  const auto run_from_a_shard = [] {
-    runtime shards = runtime::start({.shards = 1}).value();
-    (void)shards.run([&] { return shards.run([] {}); });
-  };
-  EXPECT_DEATH(run_from_a_shard(), "would block a shard");
-}
-
 /// Has no I/O, and its clock jumps over every sleep.
 class leaping_driver final : public detail::driver {
  public:
@@ -174,10 +167,12 @@ TEST(shards, can_all_be_stepped_by_one_thread_on_a_simulated_clock) {
   } main;
 
   time_point clock;
+  const auto team = std::make_shared<detail::job_team>(2);
   std::vector<std::unique_ptr<detail::shard>> shards(2);
   for (unsigned index = 0; index < shards.size(); ++index) {
     shards[index] = std::make_unique<detail::shard>(
-        detail::shard_setup{.index = index, .siblings = shards, .spin = 0ns});
+        detail::shard_setup{.index = index, .siblings = shards, .spin = 0ns},
+        detail::job_setup{.team = team, .place = index, .victims = {{1 - index}}, .slice = 100us});
     shards[index]->attach(std::make_unique<leaping_driver>(clock));
   }
   shards[0]->schedule(main);

@@ -31,6 +31,10 @@ result<log_level> parse_log_level(std::string_view text) {
                                                         {"off", log_level::off}}));
 }
 
+result<bool> parse_switch(std::string_view text) {
+  return choose(text, std::to_array<choice<bool>>({{"on", true}, {"off", false}}));
+}
+
 result<> check_backend(std::string_view text) {
   return choose(text, std::to_array<choice<bool>>({{"auto", true}, {"uring", true}})).error();
 }
@@ -107,6 +111,13 @@ void add_shard_flags(flag_set& flags, app_settings& settings) {
   flags.add("--spin", "TIME", runtime.spin,
             "how long an idle shard polls before it sleeps;\n0 never does (default: adaptive)",
             parse_spin);
+  flags.add("--steal", "on|off", runtime.steal,
+            "whether idle shards take jobs from busy\nones (default: on)", parse_switch);
+  flags.add("--slice", runtime.slice,
+            "how long a shard runs jobs before it\nturns to its I/O again");
+  flags.add("--blocking-threads", runtime.blocking_threads,
+            "the most threads that make blocking\ncalls at once", 1,
+            runtime_options::most_blocking_threads);
   flags.add("--ring-entries", runtime.driver.ring_entries,
             "operations that one entry into the\nkernel can carry",
             driver_options::least_ring_entries, driver_options::most_ring_entries);

@@ -11,7 +11,7 @@ namespace pinshard::detail::uring {
 namespace {
 
 // A whole size class of the pool, and enough for a 16 KiB message with its framing.
-constexpr std::size_t buffer_size = (std::size_t{20} * 1024) - sizeof(block);
+constexpr std::size_t buffer_size = (std::size_t{20} * 1024) - block::overhead;
 // So a buffer that a task keeps never wastes more than three quarters of its memory.
 constexpr std::size_t largest_copy = buffer_size / 4;
 constexpr std::size_t first_stock = 64;

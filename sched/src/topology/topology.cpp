@@ -143,12 +143,31 @@ result<placement> topology::place(const runtime_options& options,
   }
 
   placement plan;
+  plan.usable_cpus = cpus;
   for (std::size_t shard = 0; shard < count; ++shard) {
     const unsigned cpu = cpus[shard % cpus.size()];
     plan.seats.push_back({.cpu = cpu, .numa_node = numa_node_of(cpu)});
   }
   warn_of_crowding(plan, allowed.quota);
   return plan;
+}
+
+std::vector<std::vector<unsigned>> topology::neighbours_by_distance(const std::vector<seat>& seats,
+                                                                    unsigned shard) const {
+  std::vector<bool> listed(seats.size());
+  listed[shard] = true;
+  std::vector<std::vector<unsigned>> tiers;
+  for (hwloc_obj_t part = hwloc_get_pu_obj_by_os_index(handle_.get(), seats[shard].cpu);
+       part != nullptr; part = part->parent) {
+    std::vector<unsigned> tier;
+    for (unsigned other = 0; other != seats.size(); ++other) {
+      if (listed[other] || hwloc_bitmap_isset(part->cpuset, seats[other].cpu) == 0) continue;
+      listed[other] = true;
+      tier.push_back(other);
+    }
+    if (!tier.empty()) tiers.push_back(std::move(tier));
+  }
+  return tiers;
 }
 
 result<> topology::bind_this_thread(seat where) const {

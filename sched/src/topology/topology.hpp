@@ -27,6 +27,8 @@ struct cpu_allowance {
 
 struct placement {
   std::vector<seat> seats;  // by shard
+  /// Those that were asked for, or else all that are allowed.
+  std::vector<unsigned> usable_cpus;
   /// More shards than there are CPUs, or quota, to run them. Spinning would then take time from a
   /// shard that has work.
   bool crowded = false;
@@ -46,6 +48,11 @@ class topology {
 
   [[nodiscard]] result<placement> place(const runtime_options& options,
                                         const cpu_allowance& allowed) const;
+
+  /// The shards other than `shard`, grouped by the smallest part of the machine that they share
+  /// with it, such as a core, a cache or a package. The closest come first.
+  [[nodiscard]] std::vector<std::vector<unsigned>> neighbours_by_distance(
+      const std::vector<seat>& seats, unsigned shard) const;
 
   /// Pins the calling thread, and makes it prefer the memory of its seat's node.
   result<> bind_this_thread(seat where) const;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <pinshard/reactor/result.hpp>
+#include <pinshard/sched/sendable.hpp>
 
 #include <array>
 #include <cstdint>
@@ -53,5 +54,8 @@ class address {
   std::uint16_t port_ = 0;
   family family_ = family::any;
 };
+
+template <>
+inline constexpr bool enable_sendable<address> = true;
 
 }  // namespace pinshard

@@ -22,6 +22,9 @@ struct block {
   std::uint32_t begin;
   std::uint32_t end;
 
+  /// What a block takes of its size class besides the bytes: this header and its owner's number.
+  static constexpr std::size_t overhead = 26;
+
   static block* create(std::size_t capacity);
   static void destroy(block* doomed) noexcept;
 

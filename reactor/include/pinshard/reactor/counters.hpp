@@ -21,8 +21,18 @@ enum class counter : std::uint8_t {
   sleeps,              ///< Waits in the kernel with nothing to do.
   spins,               ///< Times that the shard polled before sleeping.
   spins_rewarded,      ///< Spins that found work.
+  jobs_started,        ///< Jobs that this shard offloaded.
+  job_runs,            ///< Times that a job began or went on here.
+  job_overflows,       ///< Times that a full queue of jobs spilled into the global one.
+  steals,              ///< Times that this shard took from another's queue.
+  jobs_stolen,         ///< Jobs that it got that way.
+  parks,               ///< Times that it went to sleep until called for jobs.
+  lookouts,            ///< Times that it slept briefly, to watch for overdue jobs.
+  wake_ups,            ///< Times that it was called for jobs.
+  blocking_calls,      ///< Calls that it gave to the blocking pool.
   kernel_entries,      ///< Calls of io_uring_enter.
   pool_misses,         ///< Frames and buffers that had to come from the general allocator.
+  pool_returns,        ///< Frames and buffers that came back from other threads.
   receives,            ///< Pieces of data that the kernel delivered.
   bytes_received,      ///< Their total size.
   receive_shortages,   ///< Receives that had to wait for a free buffer.

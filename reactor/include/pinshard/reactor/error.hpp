@@ -60,7 +60,7 @@ class [[nodiscard]] error {
 
   error(const error& other);
   error(error&& other) noexcept
-      : value_(other.value_), kind_(std::exchange(other.kind_, kind::none)), more_(other.more_) {}
+      : more_(other.more_), value_(other.value_), kind_(std::exchange(other.kind_, kind::none)) {}
   error& operator=(error other) noexcept {
     std::swap(value_, other.value_);
     std::swap(kind_, other.kind_);
@@ -94,16 +94,17 @@ class [[nodiscard]] error {
   struct description;
 
   error(kind which, int value, activity doing) noexcept
-      : value_(value), kind_(which), more_{.doing = doing.words_} {}
+      : more_{.doing = doing.words_}, value_(value), kind_(which) {}
   explicit error(description details);
   static void destroy(const description* details) noexcept;
 
-  int value_ = 0;
-  kind kind_ = kind::none;
+  // In this order the padding is at the end, where a [[no_unique_address]] holder can use it.
   union {
     const char* doing;
     const description* details;  // owned, when kind_ is detailed
   } more_{};
+  int value_ = 0;
+  kind kind_ = kind::none;
 };
 
 }  // namespace pinshard

@@ -8,6 +8,7 @@
 #include <concepts>
 #include <cstddef>
 #include <functional>
+#include <tuple>
 #include <type_traits>
 #include <utility>
 
@@ -46,46 +47,62 @@ class group_member : public strand, public list_node<group>, public pooled {
   group* owner_;
 };
 
-template <class Function>
+/// Whether the parameters take these arguments without binding a reference to a temporary.
+template <class Signature, class... Args>
+inline constexpr bool needs_no_temporary = false;
+template <class... Parameters, class... Args>
+  requires(sizeof...(Parameters) == sizeof...(Args))
+inline constexpr bool needs_no_temporary<std::function<task<>(Parameters...)>, Args...> =
+    ((!std::is_reference_v<Parameters> ||
+      std::same_as<std::remove_cvref_t<Parameters>,
+                   std::remove_cvref_t<std::unwrap_reference_t<Args>>>) &&
+     ...);
+
+/// Such a call needs no second frame to keep things alive.
+template <class Function, class... Args>
+concept plain_task_call =
+    needs_no_temporary<decltype(std::function(std::declval<Function>())), Args...>;
+
+template <class Function, class... Args>
 class group_member_of final : public group_member {
  public:
-  group_member_of(group& owner, Function&& function)
-      : group_member(owner), function_(std::move(function)) {}
+  group_member_of(group& owner, Function&& function, Args&&... args)
+      : group_member(owner), function_(std::move(function)), args_(std::move(args)...) {}
 
  private:
   unstarted_task make_task() override {
-    if constexpr (std::same_as<std::invoke_result_t<Function&>, task<>>) {
-      return function_().release();
+    return std::apply([this](Args&... args) { return call(args...).release(); }, args_);
+  }
+
+  task<> call(Args&... args) {
+    if constexpr (plain_task_call<Function, Args...>) {
+      return function_(std::move(args)...);
     } else {
-      return call_as_task(std::ref(function_)).release();
+      return call_as_task(std::move(function_), std::move(args)...);
     }
   }
 
   [[no_unique_address]] Function function_;
+  [[no_unique_address]] std::tuple<Args...> args_;
 };
 
 }  // namespace detail
 
 /// The tasks that a with_group() waits for. Only for the shard on which it was made.
-class group {
+class group : detail::shard_local {
  public:
   group(group&&) = delete;
   group& operator=(group&&) = delete;
   ~group() = default;
 
-  /// Queues `function(args...)` as a task of this group, and keeps copies of the function and the
-  /// arguments until it has ended. Whatever it refers to, by a capture or std::ref, must outlive
-  /// the with_group(). The body's own locals do not: they go when the body ends.
+  /// Queues `function(args...)` as a task or a job of this group, and keeps copies of the function
+  /// and the arguments until it has ended. Whatever it refers to, by a capture or std::ref, must
+  /// outlive the with_group(). The body's own locals do not: they go when the body ends.
   template <class Function, class... Args>
   void spawn(Function function, Args... args) {
     detail::check_spawnable<Function, Args...>();
-    if constexpr (sizeof...(Args) == 0) {
-      add(*new detail::group_member_of<Function>(*this, std::move(function)));
-    } else {
-      spawn([call = detail::call_as_task(std::move(function), std::move(args)...)]() mutable {
-        return std::move(call);
-      });
-    }
+    add(*new detail::group_member_of<Function, Args...>(*this, std::move(function),
+                                                        std::move(args)...));
   }
 
   /// Cancels the body and every task, present and future. That alone is no failure of the group.

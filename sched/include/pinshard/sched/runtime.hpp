@@ -4,7 +4,7 @@
 #include <pinshard/reactor/clock.hpp>
 #include <pinshard/reactor/counters.hpp>
 #include <pinshard/reactor/driver_options.hpp>
-#include <pinshard/sched/detail/remote_call.hpp>
+#include <pinshard/sched/runtime_handle.hpp>
 
 #include <cstddef>
 #include <cstdint>
@@ -19,6 +19,9 @@ namespace pinshard {
 
 struct runtime_options {
   static constexpr unsigned max_shards = 1024;
+  static constexpr unsigned most_blocking_threads = 4096;
+  static constexpr duration shortest_slice = 1us;
+  static constexpr duration longest_slice = 1s;
 
   /// By default one for each of `cpus`, or else for each allowed CPU within the cgroup's quota.
   std::optional<unsigned> shards{};
@@ -28,6 +31,12 @@ struct runtime_options {
   /// How long an idle shard polls before it sleeps. By default it polls briefly, and only while
   /// that has lately been finding work.
   std::optional<duration> spin{};
+  /// Whether idle shards take jobs from busy ones. If not, a job stays where it was offloaded.
+  bool steal = true;
+  /// How long a shard runs jobs before it turns to its I/O and its tasks again.
+  duration slice = 100us;
+  /// The most threads that run_blocking() uses at once. They are started as they are needed.
+  unsigned blocking_threads = 64;
   /// How much freed memory a shard keeps for reuse, for each size of frame or buffer. By default
   /// 8 MiB, and nothing under AddressSanitizer, which then sees every lifetime.
   std::optional<std::size_t> pool_bytes{};
@@ -37,36 +46,8 @@ struct runtime_options {
 };
 
 namespace detail {
-
 class shard_threads;
-
-/// A remote call whose caller is a plain thread.
-class blocking_call_base : private remote_call {
- public:
-  error run_on(shard& callee, const std::stop_token& stop);
-
- protected:
-  ~blocking_call_base() = default;
-
- private:
-  struct answers;
-  void answer(message answered) noexcept final;
-
-  answers* answers_ = nullptr;
-};
-
-template <class Function>
-struct blocking_call final : blocking_call_base {
-  using value_type = typename packaged_call<Function>::value_type;
-
-  explicit blocking_call(Function function) : call(std::move(function)) {}
-  unstarted_task make_task() override { return call.make_task(slot); }
-
-  packaged_call<Function> call;
-  value_slot<value_type> slot;
-};
-
-}  // namespace detail
+}
 
 /// A set of shards: pinned threads, each with its own loop. A process may have several, together or
 /// one after another. Its members are for threads that are not its shards.
@@ -80,17 +61,17 @@ class runtime {
   /// Calls stop().
   ~runtime();
 
-  /// Calls `function()` on shard 0 and blocks until its task has ended. A stop request cancels the
-  /// task. Several threads may be in run() at once.
+  /// For other threads, which may keep it longer than the runtime lives.
+  [[nodiscard]] runtime_handle handle() const noexcept;
+
+  /// As runtime_handle::run().
   template <class Function>
   result<detail::value_of_call<Function>> run(Function function, const std::stop_token& stop = {}) {
-    detail::blocking_call<Function> call(std::move(function));
-    if (error failure = call.run_on(first_shard(), stop)) return failure;
-    return call.slot.take_result();
+    return handle().run(std::move(function), stop);
   }
 
-  /// Ends the shards, after every run() has returned. Connections that were closed with output
-  /// still queued get up to `grace` to deliver it.
+  /// Cancels whatever plain threads are running, waits for it, and ends the shards. Connections
+  /// that were closed with output still queued get up to `grace` to deliver it.
   void stop(duration grace = 30s) noexcept;
 
   [[nodiscard]] unsigned shard_count() const noexcept;
@@ -102,7 +83,6 @@ class runtime {
 
  private:
   explicit runtime(std::unique_ptr<detail::shard_threads> threads) noexcept;
-  [[nodiscard]] detail::shard& first_shard() const noexcept;
 
   std::unique_ptr<detail::shard_threads> threads_;
 };

@@ -14,8 +14,10 @@ namespace detail {
 /// Runs a task in an inner scope, which the deadline or the outer scope cancels.
 class deadline_scope : public wait, private timer {
  public:
+  static constexpr audience awaited_by = audience::tasks_and_jobs;
+
   deadline_scope(unstarted_task child, time_point deadline) noexcept
-      : child_(std::move(child)), deadline_(deadline) {}
+      : timer(deadline), child_(std::move(child)) {}
 
  protected:
   unstarted_task& child() noexcept { return child_; }
@@ -27,7 +29,6 @@ class deadline_scope : public wait, private timer {
   void on_deadline() noexcept final;
 
   unstarted_task child_;
-  time_point deadline_;
   scope inner_;
   bool running_ = false;
   bool expired_ = false;
@@ -46,7 +47,8 @@ class shielded_scope : public subtask {
 
 }  // namespace detail
 
-/// Awaits `work`, which is a task, a wait such as `peer.read()`, or a callable that gives one.
+/// Awaits `work`, which is a task, a job, a wait such as `peer.read()`, or a callable that gives
+/// one.
 ///
 /// At the deadline the work is cancelled, and when it has ended its errc::cancelled becomes
 /// errc::timed_out. A value or another error that the work still produces is returned as it is.

@@ -1,10 +1,11 @@
-// Where a task is, and how it reaches the other shards.
+// Where a task or a job is, and how it reaches the other shards.
 #pragma once
 
 #include <pinshard/reactor/counters.hpp>
 #include <pinshard/sched/detail/remote_call.hpp>
 #include <pinshard/sched/group.hpp>
 
+#include <cstddef>
 #include <cstdint>
 #include <utility>
 
@@ -17,51 +18,20 @@ namespace pinshard {
 /// The counters of any shard of this runtime.
 [[nodiscard]] const counters& counters_of(unsigned shard) noexcept;
 
+/// How much is waiting at this moment.
+struct queue_depths {
+  std::size_t jobs = 0;            ///< In one shard's own queue.
+  std::size_t global_jobs = 0;     ///< In the queue that it shares with the others.
+  std::size_t blocking_calls = 0;  ///< For a thread of the runtime's blocking pool.
+};
+[[nodiscard]] queue_depths queue_depths_of(unsigned shard) noexcept;
+
 /// The next number from this shard's generator. Fast and well spread, and not for secrets.
 [[nodiscard]] std::uint64_t random_bits() noexcept;
 
 namespace detail {
-
-class shard_call_base : public wait, private remote_call {
- public:
-  explicit shard_call_base(unsigned callee) noexcept : callee_(callee) {}
-  shard_call_base(shard_call_base&& unsent) noexcept : callee_(unsent.callee_) {}
-  shard_call_base& operator=(shard_call_base&&) = delete;
-
- protected:
-  ~shard_call_base() = default;
-
- private:
-  struct reply final : continuation {
-    explicit reply(shard_call_base& whole) noexcept : call(&whole) {}
-    void run() noexcept override { call->take_reply(); }
-    shard_call_base* call;
-  };
-
-  progress start() final;
-  void interrupt() noexcept final;
-  void answer(message answered) noexcept final;
-  void take_reply() noexcept;
-
-  unsigned callee_;
-  unsigned home_ = 0;
-  unsigned replies_due_ = 0;
-  reply request_reply_{*this};
-  reply cancellation_reply_{*this};
-};
-
-template <class Call>
-class [[nodiscard("call_on() does nothing until it is awaited")]] shard_call final
-    : public awaiter<shard_call<Call>, typename Call::value_type, shard_call_base> {
- public:
-  shard_call(unsigned callee, Call call) : shard_call::awaiter(callee), call_(std::move(call)) {}
-
- private:
-  unstarted_task make_task() override { return call_.make_task(this->slot()); }
-
-  Call call_;
-};
-
+/// Asserts unless a task, and not a job, is running.
+void require_a_task(const char* complaint) noexcept;
 }  // namespace detail
 
 /// Calls `function(args...)` on another shard, or on this one, and gives its result here. It may
@@ -72,8 +42,8 @@ class [[nodiscard("call_on() does nothing until it is awaited")]] shard_call fin
 /// passed on, and the call ends only when the function has.
 template <class Function, class... Args>
 auto call_on(unsigned shard, Function function, Args... args) {
-  using call = detail::packaged_call<Function, Args...>;
-  return detail::shard_call<call>(shard, call(std::move(function), std::move(args)...));
+  return detail::remote_awaiter(
+      detail::remote_call(shard, std::move(function), std::move(args)...));
 }
 
 /// Calls a copy of `function` on every shard at once. The first failure cancels the others.

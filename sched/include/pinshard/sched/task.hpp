@@ -4,6 +4,7 @@
 #include <pinshard/reactor/detail/pool.hpp>
 #include <pinshard/reactor/result.hpp>
 #include <pinshard/sched/detail/awaiter.hpp>
+#include <pinshard/sched/detail/shard_local.hpp>
 
 #include <coroutine>
 #include <exception>
@@ -16,7 +17,7 @@ class task;
 
 namespace detail {
 
-class promise_base : public task_frame, public pooled {
+class promise_base : public task_frame {
   struct final_awaiter : std::suspend_always {
     template <class Promise>
     void await_suspend(std::coroutine_handle<Promise> self) const noexcept {
@@ -31,10 +32,8 @@ class promise_base : public task_frame, public pooled {
 };
 
 template <class T>
-class promise : public promise_base {
+class returning : public promise_base {
  public:
-  task<T> get_return_object() noexcept;
-
   /// Takes a value, an error or a result. Braces make a T.
   template <class From = T>
     requires std::convertible_to<From, result<T>>
@@ -55,11 +54,19 @@ class promise : public promise_base {
 };
 
 template <>
-class promise<void> : public promise_base {
+class returning<void> : public promise_base {
  public:
-  task<> get_return_object() noexcept;
   void return_void() const noexcept {}
   void deliver_to(value_slot<void>& /*nothing*/) const noexcept {}
+};
+
+template <class T>
+class task_promise : public returning<T>, public pooled {
+ public:
+  task<T> get_return_object() noexcept {
+    this->coroutine = std::coroutine_handle<task_promise>::from_promise(*this);
+    return task<T>(*this);
+  }
 };
 
 /// Owns a task's frame until the task is started. From then on the frame destroys itself.
@@ -81,7 +88,7 @@ class unstarted_task {
 
   template <class T>
   void deliver_to(value_slot<T>& slot) noexcept {
-    static_cast<promise<T>&>(frame()).deliver_to(slot);
+    static_cast<returning<T>&>(frame()).deliver_to(slot);
   }
 
   /// Runs the task up to its first suspension. When it has ended, `owner` runs.
@@ -105,6 +112,8 @@ class unstarted_task {
 /// Awaits a task in the caller's own scope. It runs twice: to start the task, and after it.
 class subtask : public suspension {
  public:
+  static constexpr audience awaited_by = audience::tasks_and_jobs;
+
   explicit subtask(unstarted_task child) noexcept : child_(std::move(child)) {}
   void run() noexcept final;
 
@@ -125,8 +134,9 @@ class [[nodiscard("this does nothing until it is awaited")]] task_awaiter final
   using parent = awaiter<task_awaiter, T, Base>;
 
  public:
-  template <class... Extra>
-  explicit task_awaiter(task<T> work, Extra... extra)
+  template <class Coroutine, class... Extra>
+    requires requires(Coroutine work) { std::move(work).release(); }
+  explicit task_awaiter(Coroutine work, Extra... extra)
       : parent(std::move(work).release(), extra...) {}
 
   template <std::derived_from<task_frame> Promise>
@@ -145,12 +155,12 @@ class [[nodiscard("this does nothing until it is awaited")]] task_awaiter final
 /// fail(error)` or an or_fail() that fails. An exception that escapes becomes errc::exception. It
 /// shares its caller's scope, so cancellation and deadlines reach its waits.
 template <class T>
-class [[nodiscard("a task does nothing until it is awaited")]] task {
+class [[nodiscard("a task does nothing until it is awaited")]] task : detail::shard_local {
   using awaiter = detail::task_awaiter<T, detail::subtask>;
 
  public:
   using value_type = T;
-  using promise_type = detail::promise<T>;
+  using promise_type = detail::task_promise<T>;
 
   awaiter operator co_await() && { return awaiter(std::move(*this)); }
   /// Awaiting uses a task up: write `co_await std::move(work)`.
@@ -173,17 +183,6 @@ class [[nodiscard("a task does nothing until it is awaited")]] task {
 inline detail::unwrapping<detail::result_awaiter<void>> fail(error failure) {
   detail::require(static_cast<bool>(failure), "fail() needs an error that is set");
   return {std::in_place, std::move(failure)};
-}
-
-template <class T>
-task<T> detail::promise<T>::get_return_object() noexcept {
-  coroutine = std::coroutine_handle<promise>::from_promise(*this);
-  return task<T>(*this);
-}
-
-inline task<> detail::promise<void>::get_return_object() noexcept {
-  coroutine = std::coroutine_handle<promise>::from_promise(*this);
-  return task<>(*this);
 }
 
 }  // namespace pinshard

@@ -16,18 +16,22 @@ class [[nodiscard("a sleep does nothing until it is awaited")]] sleeper final
     : public awaiter<sleeper, void>,
       private timer {
  public:
-  explicit sleeper(time_point deadline) noexcept : deadline_(deadline) {}
+  static constexpr audience awaited_by = audience::tasks_and_jobs;
+
+  explicit sleeper(time_point deadline) noexcept : timer(deadline) {}
 
  private:
   progress start() override;
   void interrupt() noexcept override;
   void on_deadline() noexcept override;
-
-  time_point deadline_;
 };
 
 class [[nodiscard("yield() does nothing until it is awaited")]] yielder final
     : public awaiter<yielder, void> {
+ public:
+  static constexpr audience awaited_by = audience::tasks_and_jobs;
+
+ private:
   progress start() override;
   void interrupt() noexcept override { set_failure(errc::cancelled); }
   void run() noexcept override;

@@ -14,7 +14,7 @@ namespace pinshard::tcp {
 
 /// Belongs to the shard that made it, and must be destroyed there. One task may read while any
 /// number write. Destroying it closes it, and what was written is still delivered.
-class connection {
+class connection : detail::shard_local {
  public:
   /// For transports.
   explicit connection(detail::stream& owned) noexcept : stream_(&owned) {}

@@ -13,7 +13,7 @@ class acceptor;
 namespace tcp {
 
 /// Belongs to the shard that made it, and must be destroyed there. That frees the port at once.
-class listener {
+class listener : detail::shard_local {
  public:
   /// For transports.
   explicit listener(std::shared_ptr<detail::acceptor> owned) noexcept;

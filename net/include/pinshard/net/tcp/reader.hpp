@@ -13,7 +13,7 @@ namespace pinshard::tcp {
 ///
 /// Each call gives an empty buffer if the stream ends before the message begins, and fails with
 /// errc::unexpected_end if it ends within it. A call that fails or is cancelled takes nothing.
-class reader {
+class reader : detail::shard_local {
  public:
   static constexpr std::size_t default_limit = std::size_t{16} << 20U;
 

@@ -4,13 +4,18 @@
 #include <pinshard/reactor/counters.hpp>
 
 #include <array>
+#include <atomic>
 #include <cstddef>
+#include <cstdint>
 
 namespace pinshard::detail {
 
-/// Free lists by size, in front of operator new. A block belongs to no pool, so it may be freed on
-/// any thread and may outlive the runtime. Each list is bounded, so a burst's memory goes back to
-/// the general allocator.
+/// Free lists by size, in front of operator new. Each list is bounded, so a burst's memory goes
+/// back to the general allocator. Any block may be freed on any thread, and may outlive the
+/// runtime.
+///
+/// What often ends on another thread than it began on is *owned*: it carries its pool's number and
+/// goes back there. Otherwise one shard would keep allocating while another filled its lists.
 class memory_pool {
  public:
   static constexpr std::size_t largest_block = std::size_t{128} * 1024;
@@ -30,9 +35,25 @@ class memory_pool {
   [[nodiscard, gnu::noinline]] static void* allocate(std::size_t size);
   [[gnu::noinline]] static void free(void* memory, std::size_t size) noexcept;
 
+  /// An owned block takes this much more, just after its end.
+  static constexpr std::size_t owner_bytes = sizeof(std::uint16_t);
+  [[nodiscard, gnu::noinline]] static void* allocate_owned(std::size_t size);
+  [[gnu::noinline]] static void free_owned(void* memory, std::size_t size) noexcept;
+
+  /// Takes in what other threads have sent back.
+  void collect_returns() noexcept {
+    if (inbox_->top.load(std::memory_order_relaxed) != &end_of_returns) keep_all(&end_of_returns);
+  }
+
  private:
   struct free_block {
     free_block* next;
+    std::size_t size;  // only on the way back to its owner
+  };
+  /// A stack that any thread pushes to. It is null unless a pool has it, and lives for ever, since
+  /// a block may. A later pool may get an earlier one's blocks, which does no harm.
+  struct alignas(64) inbox {
+    std::atomic<free_block*> top;
   };
   struct free_list {
     free_block* first = nullptr;
@@ -40,7 +61,22 @@ class memory_pool {
   };
   static constexpr std::size_t size_classes = 48;
 
+  /// Pools beyond these, in all runtimes together, own nothing.
+  static constexpr std::size_t most_owners = 8192;
+  static constexpr std::uint16_t no_owner = 0;
+
+  static std::array<inbox, most_owners> inboxes;
+  static free_block end_of_returns;
+
+  static void* take(memory_pool* pool, std::size_t size);
+  static void keep(memory_pool* pool, void* memory, std::size_t size) noexcept;
+  static void send_back(std::uint16_t owner, void* memory, std::size_t size) noexcept;
+  void keep_all(free_block* new_top) noexcept;
+
+  std::uint16_t number_ = no_owner;
+  inbox* inbox_ = &unused_inbox_;
   std::array<free_list, size_classes> lists_;
+  inbox unused_inbox_{&end_of_returns};
   counters* tally_;
 };
 
@@ -50,6 +86,15 @@ struct pooled {
   static void* operator new(std::size_t size) { return memory_pool::allocate(size); }
   static void operator delete(void* memory, std::size_t size) noexcept {
     memory_pool::free(memory, size);
+  }
+};
+
+/// The same, for what may be deleted on another shard.
+struct pooled_by_owner {
+  // NOLINTNEXTLINE(misc-new-delete-overloads): an unsized delete would hide the sized one
+  static void* operator new(std::size_t size) { return memory_pool::allocate_owned(size); }
+  static void operator delete(void* memory, std::size_t size) noexcept {
+    memory_pool::free_owned(memory, size);
   }
 };
 

@@ -17,6 +17,7 @@ class timer : public list_node<timer> {
 
  protected:
   timer() = default;
+  explicit timer(time_point deadline) noexcept : tick_(tick_at_or_after(deadline)) {}
   timer(timer&&) noexcept = default;
   ~timer() { disarm(); }
 
@@ -25,6 +26,15 @@ class timer : public list_node<timer> {
 
   /// Called with the timer disarmed. It may arm, disarm or destroy any timer.
   virtual void on_deadline() noexcept = 0;
+
+  static constexpr unsigned tick_bits = 10;  // a tick is 1,024 ns
+
+  static constexpr std::uint64_t nanoseconds_of(time_point time) noexcept {
+    return static_cast<std::uint64_t>(time > time_point() ? time.time_since_epoch().count() : 0);
+  }
+  static constexpr std::uint64_t tick_at_or_after(time_point time) noexcept {
+    return (nanoseconds_of(time) + (1U << tick_bits) - 1) >> tick_bits;
+  }
 
   std::uint64_t tick_ = 0;
 };
@@ -40,6 +50,8 @@ class timer_wheel {
  public:
   /// Replaces any earlier deadline of this timer. A timer never fires early.
   void arm(timer& alarm, time_point deadline) noexcept;
+  /// For the deadline that the timer was made with.
+  void arm(timer& alarm) noexcept;
 
   /// Fires what is due, earliest first, and says how many. A timer armed meanwhile for a time that
   /// has passed fires in the next call.

@@ -64,7 +64,10 @@ class [[nodiscard("or_fail() does nothing until it is awaited")]] unwrapping {
   Awaiter inner_;
 };
 
-/// Makes `Base`, a kind of suspension, awaitable from a task. It may be moved until it is awaited.
+template <class Promise>
+concept promise_of_a_job = requires(Promise promise) { promise.strand(); };
+
+/// Makes `Base`, a kind of suspension, awaitable. It may be moved until it is awaited.
 template <class Derived, class T, class Base = wait>
 class awaiter : public Base {
  public:
@@ -76,7 +79,13 @@ class awaiter : public Base {
   [[nodiscard]] bool await_ready() const noexcept { return false; }
   template <std::derived_from<task_frame> Promise>
   bool await_suspend(std::coroutine_handle<Promise> caller) {
-    return this->suspend(caller.promise());
+    if constexpr (promise_of_a_job<Promise>) {
+      return suspend_job(caller.promise());
+    } else {
+      static_assert(Derived::awaited_by != audience::jobs,
+                    "a task does not await a job itself: write co_await offload(work, a, b)");
+      return this->suspend(caller.promise());
+    }
   }
   result<T> await_resume() {
     if (this->failure()) return std::move(this->failure());
@@ -89,11 +98,27 @@ class awaiter : public Base {
   using Base::Base;
 
  private:
+  template <class Promise>
+  bool suspend_job(Promise& job) {
+    Promise::template check_awaitable<Derived>();
+    this->set_caller_is_a_job();
+    if constexpr (Derived::awaited_by == audience::jobs) {
+      return this->suspend(job);
+    } else {
+      job.strand().before_wait();
+      const bool pending = this->suspend(job);
+      return job.strand().after_wait_started(*this, pending);
+    }
+  }
+
   [[no_unique_address]] value_slot<T> slot_;
 };
 
 /// A suspension whose outcome is known before it is awaited.
 class known_outcome : public suspension {
+ public:
+  static constexpr audience awaited_by = audience::tasks_and_jobs;
+
  protected:
   bool suspend(task_frame& caller) noexcept {
     set_caller(caller);

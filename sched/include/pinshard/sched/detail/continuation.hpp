@@ -13,6 +13,7 @@
 #include <pinshard/reactor/error.hpp>
 
 #include <coroutine>
+#include <cstdint>
 
 namespace pinshard::detail {
 
@@ -49,7 +50,7 @@ class sequel : public continuation {
   [[nodiscard]] error& failure() noexcept { return failure_; }
 
  private:
-  error failure_;
+  [[no_unique_address]] error failure_;
 };
 
 class wait;
@@ -68,7 +69,7 @@ class scope {
   bool cancelled_ = false;
 };
 
-/// The part of a task's promise that does not depend on its result.
+/// The part of a task's or a job's promise that does not depend on its result.
 struct task_frame {
   std::coroutine_handle<> coroutine;
   scope* enclosing = nullptr;
@@ -76,15 +77,23 @@ struct task_frame {
 
   /// Destroys the frame, locals first, and hands over to its owner.
   void finish() noexcept;
+  void fail(error failure) noexcept;
 };
+
+/// Who may await a kind of suspension.
+enum class audience : std::uint8_t { tasks, tasks_and_jobs, jobs };
 
 /// The point at which a task is suspended in a co_await.
 class suspension : public sequel {
  public:
+  static constexpr audience awaited_by = audience::tasks;
+
   /// From now on a failure ends the awaiting task in place of resuming it.
   void fail_caller_on_error() noexcept { fails_caller_ = true; }
 
+  /// A task goes on at once, and a job when it has a slice.
   void run() noexcept override;
+  void resume_caller() noexcept;
 
  protected:
   suspension() = default;
@@ -92,14 +101,16 @@ class suspension : public sequel {
   ~suspension() = default;
 
   void set_caller(task_frame& caller) noexcept { caller_ = &caller; }
+  void set_caller_is_a_job() noexcept { caller_is_a_job_ = true; }
   [[nodiscard]] task_frame& caller() const noexcept { return *caller_; }
 
   /// For an await whose outcome is already known: whether the task has to suspend all the same.
   bool suspend_if_needed() noexcept;
 
  private:
-  task_frame* caller_ = nullptr;
   bool fails_caller_ = false;
+  bool caller_is_a_job_ = false;
+  task_frame* caller_ = nullptr;
 };
 
 /// A suspension that waits for an event, and that cancellation can interrupt.

@@ -7,9 +7,29 @@
 #include <type_traits>
 #include <utility>
 
+namespace pinshard {
+template <class T>
+class job;
+}
+
 namespace pinshard::detail {
 
-/// A task, or one of the library's waits.
+template <class Work>
+inline constexpr bool is_job = false;
+template <class T>
+inline constexpr bool is_job<job<T>> = true;
+
+/// What a task awaits to have `work` done: the work itself, unless that is a job.
+template <class Work>
+decltype(auto) for_a_task(Work&& work) {
+  if constexpr (is_job<Work>) {
+    return std::forward<Work>(work).offloaded();
+  } else {
+    return std::forward<Work>(work);
+  }
+}
+
+/// A task, a job, or one of the library's waits.
 template <class Work>
 concept awaitable = requires(Work work) {
   typename Work::value_type;
@@ -39,6 +59,17 @@ template <class Function, class... Args>
 using value_of_call =
     typename unwrapped<std::remove_cvref_t<std::invoke_result_t<Function&, Args...>>>::type;
 
+/// Calls a function that does not suspend, and gives a result whatever it returns.
+template <class Function, class... Args>
+result<value_of_call<Function, Args...>> outcome_of(Function& function, Args&&... args) {
+  if constexpr (std::is_void_v<std::invoke_result_t<Function&, Args...>>) {
+    std::invoke(function, std::forward<Args>(args)...);
+    return {};
+  } else {
+    return std::invoke(function, std::forward<Args>(args)...);
+  }
+}
+
 // GCC warns that the frame of each of these holds a lambda that is local to the caller's file.
 #if defined(__GNUC__) && !defined(__clang__)
 #pragma GCC diagnostic push
@@ -51,9 +82,9 @@ using value_of_call =
 template <class Function, class... Args>
 task<value_of_call<Function, Args...>> call_as_task(Function function, Args... args) {
   if constexpr (fallible<std::invoke_result_t<Function&, Args...>>) {
-    co_return co_await function(std::move(args)...).or_fail();
+    co_return co_await for_a_task(function(std::forward<Args>(args)...)).or_fail();
   } else {
-    co_return function(std::move(args)...);
+    co_return function(std::forward<Args>(args)...);
   }
 }
 
@@ -70,7 +101,7 @@ task<value_of_call<Member Class::*, Object, Args...>> call_as_task(Member Class:
     }
   }();
   if constexpr (fallible<std::invoke_result_t<Member Class::*, Object, Args...>>) {
-    co_return co_await (self.*member)(std::move(args)...).or_fail();
+    co_return co_await for_a_task((self.*member)(std::move(args)...)).or_fail();
   } else {
     co_return (self.*member)(std::move(args)...);
   }
@@ -83,7 +114,7 @@ task<T> as_task(task<T> work) noexcept {
 
 template <awaitable Work>
 task<typename Work::value_type> as_task(Work work) {
-  co_return co_await std::move(work).or_fail();
+  co_return co_await for_a_task(std::move(work)).or_fail();
 }
 
 #if defined(__GNUC__) && !defined(__clang__)

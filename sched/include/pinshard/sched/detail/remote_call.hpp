@@ -2,6 +2,8 @@
 #pragma once
 
 #include <pinshard/sched/detail/invoke.hpp>
+#include <pinshard/sched/detail/remote_work.hpp>
+#include <pinshard/sched/detail/shard_local.hpp>
 #include <pinshard/sched/detail/strand.hpp>
 
 #include <tuple>
@@ -9,61 +11,28 @@
 
 namespace pinshard::detail {
 
-class shard;
-
-/// Lives with the caller, and travels as two messages: the request and, perhaps, its cancellation.
-/// Each is answered, and the caller keeps this alive until it has every answer, so neither side
-/// needs an atomic of its own.
-class remote_call {
+/// The strand is the request.
+class remote_call_base : public remote_work, private strand {
  public:
-  remote_call() = default;
-  /// Only before it is sent.
-  remote_call(remote_call&& /*unsent*/) noexcept {}
-  remote_call& operator=(remote_call&&) = delete;
-
-  [[nodiscard]] continuation& request() noexcept { return request_; }
-  [[nodiscard]] continuation& cancellation() noexcept { return cancellation_; }
+  [[nodiscard]] bool cancel() noexcept final;
 
  protected:
-  enum class message : bool { request, cancellation };
-
-  ~remote_call() = default;
-
-  /// Once the request has been answered.
-  error take_failure() noexcept { return std::move(failure_); }
+  explicit remote_call_base(unsigned callee) noexcept : callee_index_(callee) {}
+  remote_call_base(remote_call_base&&) noexcept = default;
+  ~remote_call_base() = default;
 
  private:
-  // These run on the callee's shard, which must not touch the call after an answer.
-  virtual unstarted_task make_task() = 0;
-  virtual void answer(message answered) noexcept = 0;
+  void send(shard& entrance) noexcept final;
+  void on_cancellation() noexcept final { strand::cancel(); }
+  void on_finished(error outcome) noexcept final { answer_request(std::move(outcome)); }
 
-  struct request_message final : strand {
-    explicit request_message(remote_call& whole) noexcept : call(&whole) {}
-    unstarted_task make_task() override { return call->make_task(); }
-    void on_finished(error outcome) noexcept override {
-      call->failure_ = std::move(outcome);
-      call->answer(message::request);
-    }
-    remote_call* call;
-  };
-
-  struct cancellation_message final : continuation {
-    explicit cancellation_message(remote_call& whole) noexcept : call(&whole) {}
-    void run() noexcept override {
-      call->request_.cancel();
-      call->answer(message::cancellation);
-    }
-    remote_call* call;
-  };
-
-  request_message request_{*this};
-  cancellation_message cancellation_{*this};
-  error failure_;
+  unsigned callee_index_;
+  shard* callee_ = nullptr;
 };
 
 /// A function and its arguments, on their way to the shard that will call it.
 template <class Function, class... Args>
-class packaged_call {
+class remote_call final : public remote_call_base {
   static_assert(std::invocable<Function&, Args...>,
                 "this function cannot be called with these arguments; they are passed as copies, "
                 "so a reference parameter needs std::ref(argument)");
@@ -71,18 +40,23 @@ class packaged_call {
  public:
   using value_type = value_of_call<Function, Args...>;
 
-  explicit packaged_call(Function function, Args... args)
-      : parts_(std::move(function), std::move(args)...) {}
+  remote_call(unsigned callee, Function function, Args... args)
+      : remote_call_base(callee), parts_(std::move(function), std::move(args)...) {
+    check_none_belongs_to_a_shard<value_type, Args...>();
+  }
 
-  unstarted_task make_task(value_slot<value_type>& slot) {
+  void deliver_to(value_slot<value_type>& slot) noexcept { slot_ = &slot; }
+
+ private:
+  unstarted_task make_task() override {
     const auto call = [](auto&... parts) { return call_as_task(std::move(parts)...); };
     unstarted_task made = std::apply(call, parts_).release();
-    made.deliver_to(slot);
+    made.deliver_to(*slot_);
     return made;
   }
 
- private:
   std::tuple<Function, Args...> parts_;
+  value_slot<value_type>* slot_ = nullptr;
 };
 
 }  // namespace pinshard::detail

@@ -9,6 +9,7 @@
 #include <pinshard/sched/detail/mailbox.hpp>
 #include <pinshard/sched/detail/spin_policy.hpp>
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -31,7 +32,10 @@ class shard_service {
   [[nodiscard]] virtual bool wound_down() const noexcept { return true; }
 };
 
+class job_scheduler;
 class shard;
+struct job_setup;
+struct runtime_commons;
 
 struct shard_setup {
   unsigned index = 0;
@@ -40,12 +44,13 @@ struct shard_setup {
   std::optional<duration> spin;
   std::size_t pool_bytes = 0;
   std::uint64_t seed = 0;
+  runtime_commons* commons = nullptr;
 };
 
 /// A turn is a step(), which runs what is ready and never blocks, and a wait(), which makes the
 /// turn's one system call. The shard takes time and randomness from nowhere but its driver and its
-/// seed, so one thread can also drive many shards. Only post_from_outside() and tally() are for
-/// other threads.
+/// seed, so one thread can also drive many shards. Other threads may use only the members
+/// that say so, and those that give what never changes.
 class shard {
  public:
   /// How many awaits in a row a strand may finish without giving way.
@@ -53,7 +58,7 @@ class shard {
   /// How many continuations run between two looks at I/O and timers.
   static constexpr std::size_t turn_budget = 256;
 
-  explicit shard(const shard_setup& setup);
+  shard(const shard_setup& setup, job_setup jobs);
   shard(shard&&) = delete;
   shard& operator=(shard&&) = delete;
   ~shard();
@@ -62,9 +67,9 @@ class shard {
   [[gnu::noinline]] static shard& current() noexcept;
   [[gnu::noinline]] static shard* current_or_null() noexcept;
   static void set_current(shard* running) noexcept;
-  void require_current(const char* complaint) const noexcept {
-    require(current_or_null() == this, complaint);
-  }
+  /// For what only this shard's tasks may use. It fails in a job even while that is on this shard,
+  /// so that the mistake shows at once and not on the day that the job is stolen.
+  void require_current(const char* complaint) const noexcept;
 
   void attach(std::unique_ptr<driver> io) noexcept;
   void step() noexcept;
@@ -89,14 +94,30 @@ class shard {
     if (!chore.linked()) chores_.push_back(chore);
   }
 
+  /// Runs a job until it ends, waits or gives way.
+  void run_job(continuation& job) noexcept;
+  /// In between these a job's own code runs, which answers to its slice and not to the budget.
+  void enter_job() noexcept;
+  void leave_job() noexcept;
+  [[nodiscard]] bool attends_to_jobs() const noexcept {
+    return attends_to_jobs_.load(std::memory_order_acquire);
+  }
+  /// Any thread. From now on the loop runs and steals jobs.
+  void attend_to_jobs() noexcept;
+  /// Any thread. Ends the present or the next sleep.
+  void wake() noexcept { driver_->wake(); }
+
   /// Sends `message` to a shard of this runtime, in one batch with the rest of the turn's.
   void post(unsigned recipient, continuation& message) noexcept;
-  void post_from_outside(continuation& message) noexcept;
+  /// Any thread. Sends `message` to this shard: as post() does, if the caller is a sibling.
+  void post_from_anywhere(continuation& message) noexcept;
 
   [[nodiscard]] unsigned index() const noexcept { return index_; }
   [[nodiscard]] unsigned shard_count() const noexcept;
   [[nodiscard]] shard& sibling(unsigned index) const noexcept;
   [[nodiscard]] driver& io() const noexcept { return *driver_; }
+  [[nodiscard]] job_scheduler& jobs() const noexcept { return *jobs_; }
+  [[nodiscard]] runtime_commons& commons() const noexcept { return *commons_; }
   [[nodiscard]] timer_wheel& timers() noexcept { return timers_; }
   [[nodiscard]] counters& tally() noexcept { return tally_; }
   /// When this turn began. It costs nothing to read, and is good enough for coarse timeouts.
@@ -114,14 +135,18 @@ class shard {
 
  private:
   [[gnu::cold]] void catch_up() noexcept;
-  void run_ready() noexcept;
+  std::size_t run_ready() noexcept;
+  void run_chain(continuation& first) noexcept;
+  void run_jobs(bool contended) noexcept;
+  void finish_output() noexcept;
   void run_chores() noexcept;
   void send_mail() noexcept;
   void receive_mail(mail_batch& batch) noexcept;
   [[nodiscard]] bool has_work() const noexcept;
   [[nodiscard]] bool wound_down() const noexcept;
-  bool spin(time_point deadline) noexcept;
-  void sleep(time_point deadline) noexcept;
+  void idle_as_thief(time_point deadline) noexcept;
+  bool spin(time_point deadline, job_scheduler* thief) noexcept;
+  void sleep(duration timeout) noexcept;
 
   intrusive_list<continuation> ready_;
   std::size_t ready_count_ = 0;
@@ -138,11 +163,15 @@ class shard {
   std::vector<unsigned> recipients_;  // those whose outbox is not empty
   std::vector<std::unique_ptr<shard_service>> services_;
 
-  // Senders read these two, so they keep away from what changes in every turn.
+  // Senders read these, so they keep away from what changes in every turn.
   alignas(cache_line) std::unique_ptr<driver> driver_;
   std::span<const std::unique_ptr<shard>> siblings_;
+  runtime_commons* commons_;
+  std::unique_ptr<job_scheduler> jobs_;
+  std::atomic<bool> attends_to_jobs_ = false;
 
   mailbox mailbox_;
+  alignas(cache_line) std::atomic<unsigned> outside_senders_ = 0;
   counters tally_;
   memory_pool pool_;
   timer_wheel timers_;

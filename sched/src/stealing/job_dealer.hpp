@@ -1,0 +1,268 @@
+// How jobs pass between shards, and how idle shards park without missing one.
+//
+// Moving a job costs more than running a tiny one, and waking a core costs far more. So a thief
+// takes jobs only from the global queue, from a shard that has declared a *backlog*, or from one
+// whose jobs are *overdue*: still queued after a whole interval between two looks. The last is for
+// an owner that is stuck, and so can declare nothing.
+//
+// An idle shard is one of three things:
+//   a *searcher* is awake, or has been called and soon will be, and is trying to steal;
+//   a *lookout* sleeps for one interval and then looks again;
+//   a *sleeper* sleeps until it is called. A lookout can be called too.
+//
+// The invariant: while a job is queued and a shard sleeps, there is a searcher or a lookout, and
+// while a job can be stolen there is a searcher. Two rules keep it.
+//   1. Whoever queues a job or declares a backlog does that first, and then calls a sleeper unless
+//      the role is filled.
+//   2. Whoever parks or gives up a role does that first, and then surveys the queues.
+// All of these accesses are sequentially consistent, so of any two such parties at least one sees
+// the other.
+//
+// Rejected: waking a sleeper for every job, which makes a stream of tiny ones several times slower;
+// and a monitor thread for stuck owners, which would keep an idle server awake.
+#pragma once
+
+#include "global_queue.hpp"
+#include "idle_shards.hpp"
+#include "job_queue.hpp"
+
+#include <pinshard/reactor/counters.hpp>
+
+#include <array>
+#include <cstdint>
+#include <span>
+#include <utility>
+#include <vector>
+
+namespace pinshard::detail {
+
+/// What one shard shows to the others.
+template <class Platform>
+struct job_post {
+  job_queue<Platform> queue;
+  /// Written by the owner, and only when it changes, since searchers poll it.
+  alignas(cache_line) typename Platform::template atomic<bool> backlog{false};
+  typename Platform::doorbell* doorbell = nullptr;
+};
+
+/// What the shards that steal from each other share. For any thread, once every post is there.
+template <class Platform>
+struct job_exchange {
+  explicit job_exchange(unsigned shards) : posts(shards), idle(shards) {}
+
+  void call_for_help(unsigned near, bool urgent) noexcept {
+    if (const auto called = idle.call_sleeper(near, urgent)) posts[*called]->doorbell->wake();
+  }
+
+  void push_global(std::span<typename Platform::job* const> jobs, unsigned near) noexcept {
+    global.push(jobs);
+    call_for_help(near, true);
+  }
+
+  std::vector<job_post<Platform>*> posts;
+  global_queue<Platform> global;
+  idle_shards<Platform> idle;
+};
+
+/// How long a parking shard may sleep.
+enum class rest : std::uint8_t { none, one_interval, until_called };
+
+/// The other shards of an exchange, in tiers: those that share the closest cache come first.
+using victim_tiers = std::vector<std::vector<unsigned>>;
+
+/// One shard's side of the exchange. Only for that shard. It knows nothing of time.
+template <class Platform>
+class job_dealer {
+ public:
+  using job = typename Platform::job;
+
+  /// So that jobs which keep a shard's own queue full cannot shut out the global one.
+  static constexpr unsigned global_queue_period = 61;
+
+  job_dealer(job_exchange<Platform>& exchange, unsigned index, victim_tiers tiers,
+             typename Platform::doorbell& doorbell, counters& tally)
+      : exchange_(&exchange),
+        tally_(&tally),
+        index_(index),
+        tiers_(std::move(tiers)),
+        sightings_(exchange.posts.size()) {
+    post_.doorbell = &doorbell;
+    exchange.posts[index] = &post_;
+  }
+
+  /// For any thread.
+  [[nodiscard]] std::size_t queued() const noexcept { return post_.queue.size(); }
+  [[nodiscard]] bool has_work() const noexcept {
+    return queued() != 0 || exchange_->global.size() != 0;
+  }
+
+  void push(job& added) noexcept {
+    if (!post_.queue.push(added)) overflow(added);
+    exchange_->call_for_help(index_, false);
+  }
+
+  /// The next job to run here, or null.
+  [[nodiscard]] job* take() noexcept {
+    if (++takes_ % global_queue_period == 0) {
+      if (job* oldest = nullptr; exchange_->global.take_share({&oldest, 1}, 1) != 0) return oldest;
+    }
+    if (job* own = post_.queue.pop()) return own;
+    if (!take_from_global()) return nullptr;
+    exchange_->call_for_help(index_, false);
+    return post_.queue.pop();
+  }
+
+  /// Says whether the queued jobs are worth another shard's while.
+  void declare_backlog(bool backlog) noexcept {
+    if (std::exchange(declared_, backlog) != backlog) post_.backlog.store(backlog);
+    if (backlog) exchange_->call_for_help(index_, true);
+  }
+
+  // The rest is for a shard whose own queue is empty.
+
+  /// Notes how far each queue has got. The caller keeps an interval between two looks.
+  void look() noexcept {
+    for (unsigned other = 0; other != sightings_.size(); ++other) {
+      sighting& seen = sightings_[other];
+      seen.older_tail = std::exchange(seen.newer_tail, post_of(other).queue.tail());
+    }
+  }
+
+  /// One attempt of a spinning shard, unless enough others are searching. Whatever it gives, the
+  /// spin must end in stop_searching() or park().
+  [[nodiscard]] bool search(std::uint64_t random) noexcept {
+    searching_ = searching_ || exchange_->idle.try_add_searcher();
+    return searching_ && steal(random);
+  }
+
+  void stop_searching() noexcept {
+    if (!std::exchange(searching_, false)) return;
+    exchange_->idle.remove_searcher();
+    hand_on();
+  }
+
+  /// Announces sleep. Whatever it says, unpark() must follow.
+  [[nodiscard]] rest park() noexcept {
+    exchange_->idle.add_sleeper(index_);
+    if (std::exchange(searching_, false)) exchange_->idle.remove_searcher();
+    const outlook found = survey();
+    if (found == outlook::stealable) return rest_ = rest::none;
+    const bool watching = found != outlook::quiet && exchange_->idle.try_add_lookout();
+    tally_->add(watching ? counter::lookouts : counter::parks);
+    return rest_ = watching ? rest::one_interval : rest::until_called;
+  }
+
+  /// Leaves every role, since what the shard does next may take any time.
+  void unpark(std::uint64_t random) noexcept {
+    const bool called = !exchange_->idle.remove_sleeper(index_);
+    if (!called && rest_ == rest::until_called) return;
+    (void)steal(random);
+    if (rest_ == rest::one_interval) exchange_->idle.remove_lookout();
+    if (called) {
+      tally_->add(counter::wake_ups);
+      exchange_->idle.remove_searcher();
+    }
+    hand_on();
+  }
+
+ private:
+  using position = typename job_queue<Platform>::position;
+  using half_queue = std::array<job*, job_queue<Platform>::capacity / 2>;
+
+  /// Each is more pressing than the one before.
+  enum class outlook : std::uint8_t { quiet, lately_active, queued, stealable };
+
+  /// Another shard's queue, as this one has seen it.
+  struct sighting {
+    position older_tail = 0;  // at the last look but one: what is below it is overdue
+    position newer_tail = 0;  // at the last look
+    position head = 0;        // so that a spin keeps off the cache line that the owner works on
+  };
+
+  [[nodiscard]] job_post<Platform>& post_of(unsigned shard) const noexcept {
+    return *exchange_->posts[shard];
+  }
+
+  [[gnu::noinline]] void overflow(job& added) noexcept {
+    tally_->add(counter::job_overflows);
+    std::array<job*, std::tuple_size_v<half_queue> + 1> moved;
+    const std::size_t count = post_.queue.take_half(std::span(moved).first(moved.size() - 1));
+    moved[count] = &added;
+    exchange_->push_global(std::span(moved).first(count + 1), index_);
+  }
+
+  /// The queue is empty, so they fit. The caller sees to rule 1.
+  bool adopt(std::span<job* const> jobs) noexcept {
+    for (job* each : jobs) (void)post_.queue.push(*each);
+    return !jobs.empty();
+  }
+
+  bool take_from_global() noexcept {
+    half_queue taken;
+    const std::size_t count = exchange_->global.take_share(taken, exchange_->posts.size());
+    return adopt(std::span(taken).first(count));
+  }
+
+  [[nodiscard]] bool may_steal_from(unsigned victim) noexcept {
+    sighting& seen = sightings_[victim];
+    if (seen.head < seen.older_tail) seen.head = post_of(victim).queue.head();
+    return seen.head < seen.older_tail || post_of(victim).backlog.load();
+  }
+
+  bool steal(std::uint64_t random) noexcept {
+    if (take_from_global()) return true;
+    for (const std::vector<unsigned>& tier : tiers_) {
+      for (std::size_t step = 0; step != tier.size(); ++step) {
+        const unsigned victim = tier[((random % tier.size()) + step) % tier.size()];
+        if (may_steal_from(victim) && steal_from(victim)) return true;
+      }
+    }
+    return false;
+  }
+
+  bool steal_from(unsigned victim) noexcept {
+    half_queue taken;
+    const std::size_t count = post_of(victim).queue.take_half(taken);
+    if (count == 0) return false;
+    tally_->add(counter::steals);
+    tally_->add(counter::jobs_stolen, count);
+    return adopt(std::span(taken).first(count));
+  }
+
+  [[nodiscard]] outlook survey() noexcept {
+    if (exchange_->global.size() != 0) return outlook::stealable;
+    outlook found = queued() != 0 ? outlook::queued : outlook::quiet;
+    for (unsigned other = 0; other != sightings_.size(); ++other) {
+      if (other == index_) continue;
+      const position head = post_of(other).queue.head();
+      const position tail = post_of(other).queue.tail();
+      if (head != tail) {
+        if (may_steal_from(other)) return outlook::stealable;
+        found = outlook::queued;
+      } else if (found == outlook::quiet && tail != sightings_[other].older_tail) {
+        // Its next job would only wake us again.
+        found = outlook::lately_active;
+      }
+    }
+    return found;
+  }
+
+  /// Rule 2, for a shard that stays awake.
+  void hand_on() noexcept {
+    const outlook found = survey();
+    if (found >= outlook::queued) exchange_->call_for_help(index_, found == outlook::stealable);
+  }
+
+  job_post<Platform> post_;
+  alignas(cache_line) job_exchange<Platform>* exchange_;
+  counters* tally_;
+  unsigned index_;
+  unsigned takes_ = 0;
+  bool declared_ = false;
+  bool searching_ = false;
+  rest rest_ = rest::none;
+  victim_tiers tiers_;
+  std::vector<sighting> sightings_;  // by shard
+};
+
+}  // namespace pinshard::detail

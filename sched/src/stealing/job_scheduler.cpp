@@ -1,0 +1,114 @@
+// The parts of stealing that depend on time.
+#include "job_scheduler.hpp"
+
+#include <algorithm>
+
+namespace pinshard::detail {
+namespace {
+
+// A shorter job costs its home shard more in cache misses, if it is stolen, than it costs to run.
+constexpr duration least_run_worth_moving = 2us;
+// Less work than this is done before a sleeping core has woken.
+constexpr duration least_backlog = 30us;
+
+// Reading the clock costs as much as some twenty checkpoints, so where they come thick and fast
+// only every so many do. The cap bounds the overrun of a job whose steps suddenly get longer.
+constexpr duration wanted_between_readings = 4us;
+constexpr unsigned longest_stride = 32;
+
+}  // namespace
+
+void job_team::mobilise() noexcept {
+  std::call_once(mobilised_, [this] {
+    for (const auto* post : posts) post->doorbell->attend_to_jobs();
+  });
+}
+
+job_scheduler::job_scheduler(shard& home, job_setup setup)
+    : home_(&home),
+      team_(std::move(setup.team)),
+      dealer_(*team_, setup.place, std::move(setup.victims), home, home.tally()),
+      place_(setup.place),
+      slice_(setup.slice),
+      typical_run_(least_backlog) {}
+
+void job_scheduler::push_from_outside(job_strand& job) noexcept {
+  team_->mobilise();
+  team_->push_global(std::array{&job}, place_);
+}
+
+void job_scheduler::push(job_strand& job) noexcept {
+  if (!home_->attends_to_jobs()) [[unlikely]] {
+    team_->mobilise();
+  }
+  dealer_.push(job);
+  // One of them this shard will take itself.
+  weigh_backlog(std::max<std::size_t>(queued(), 1) - 1);
+}
+
+void job_scheduler::weigh_backlog(std::size_t waiting) noexcept {
+  dealer_.declare_backlog(typical_run_ >= least_run_worth_moving &&
+                          typical_run_ * static_cast<duration::rep>(waiting) >= least_backlog);
+}
+
+time_point job_scheduler::run_slice(bool contended) noexcept {
+  time_point time = home_->io().now();
+  slice_end_ = later_by(time, slice_);
+  while (time < slice_end_ && (running_ = dealer_.take()) != nullptr) {
+    weigh_backlog(queued());
+    home_->tally().add(counter::job_runs);
+    last_reading_ = time;
+    stride_ = 1;
+    running_->count_checkpoints_afresh();
+    home_->run_job(*running_);
+
+    const time_point began = std::exchange(time, home_->io().now());
+    // Capped, or one interruption by the kernel would make tiny jobs look long for a while.
+    typical_run_ += (std::min(time - began, 2 * least_backlog) - typical_run_) / 4;
+    if (std::exchange(giving_way_, false)) {
+      push(*running_);
+      // Even a lone job is better off on an idle shard than taking turns with this one's tasks.
+      if (contended) weigh_backlog(queued());
+    }
+  }
+  running_ = nullptr;
+  return time;
+}
+
+unsigned job_scheduler::grant_checkpoints() noexcept {
+  const time_point time = home_->io().now();
+  if (time >= slice_end_) return 0;
+  const bool thick = time - std::exchange(last_reading_, time) < wanted_between_readings;
+  return stride_ = thick ? std::min(2 * stride_, longest_stride) : 1;
+}
+
+void job_scheduler::look_if_due(time_point now) noexcept {
+  if (now < next_look_) return;
+  next_look_ = now + look_interval;
+  dealer_.look();
+}
+
+bool job_scheduler::search(time_point now) noexcept {
+  look_if_due(now);
+  return dealer_.search(home_->random_bits());
+}
+
+duration job_scheduler::park(time_point now) noexcept {
+  look_if_due(now);
+  switch (dealer_.park()) {
+    case rest::one_interval:
+      return next_look_ - now;
+    case rest::until_called:
+      return forever;
+    case rest::none:
+      break;
+  }
+  return 0ns;
+}
+
+void job_scheduler::unpark() noexcept {
+  look_if_due(home_->io().now());
+  dealer_.unpark(home_->random_bits());
+}
+
+}  // namespace pinshard::detail
