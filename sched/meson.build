@@ -7,6 +7,7 @@ sched_lib = library(
     'src/continuation.cpp',
     'src/event.cpp',
     'src/group.cpp',
+    'src/home_shard.cpp',
     'src/mailbox.cpp',
     'src/remote_work.cpp',
     'src/runtime.cpp',

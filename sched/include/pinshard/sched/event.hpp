@@ -2,12 +2,9 @@
 #pragma once
 
 #include <pinshard/sched/detail/awaiter.hpp>
+#include <pinshard/sched/detail/home_shard.hpp>
 
 namespace pinshard {
-
-namespace detail {
-class shard;
-}
 
 /// For the tasks of one shard: from another, set it through call_on(). It must outlive its waiters.
 class event {
@@ -37,10 +34,8 @@ class event {
   waiter wait() noexcept { return waiter(*this); }
 
  private:
-  void require_waiters_home() const noexcept;
-
   detail::intrusive_list<waiter, detail::continuation> waiters_;
-  detail::shard* waiters_home_ = nullptr;
+  detail::home_shard waiters_home_;  // counts only while there are waiters
   bool set_ = false;
 };
 
