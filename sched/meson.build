@@ -13,6 +13,7 @@ sched_lib = library(
     'src/runtime.cpp',
     'src/runtime_gate.cpp',
     'src/scope.cpp',
+    'src/semaphore.cpp',
     'src/shard.cpp',
     'src/shard_threads.cpp',
     'src/shards.cpp',

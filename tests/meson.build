@@ -24,6 +24,7 @@ suites = {
       'sched/placement_test.cpp',
       'sched/runtime_test.cpp',
       'sched/scope_test.cpp',
+      'sched/semaphore_test.cpp',
       'sched/sharded_test.cpp',
       'sched/shards_test.cpp',
       'sched/shared_channel_test.cpp',
