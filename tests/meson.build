@@ -18,6 +18,7 @@ suites = {
     files(
       'sched/blocking_test.cpp',
       'sched/bridges_test.cpp',
+      'sched/channel_test.cpp',
       'sched/fairness_test.cpp',
       'sched/group_test.cpp',
       'sched/job_test.cpp',
