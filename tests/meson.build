@@ -23,6 +23,7 @@ suites = {
       'sched/group_test.cpp',
       'sched/job_test.cpp',
       'sched/placement_test.cpp',
+      'sched/race_test.cpp',
       'sched/runtime_test.cpp',
       'sched/scope_test.cpp',
       'sched/semaphore_test.cpp',
