@@ -10,6 +10,7 @@ sched_lib = library(
     'src/home_shard.cpp',
     'src/mailbox.cpp',
     'src/remote_work.cpp',
+    'src/resource_pool.cpp',
     'src/runtime.cpp',
     'src/runtime_gate.cpp',
     'src/scope.cpp',

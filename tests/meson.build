@@ -24,6 +24,7 @@ suites = {
       'sched/job_test.cpp',
       'sched/placement_test.cpp',
       'sched/race_test.cpp',
+      'sched/resource_pool_test.cpp',
       'sched/runtime_test.cpp',
       'sched/scope_test.cpp',
       'sched/semaphore_test.cpp',
