@@ -5,6 +5,7 @@ sched_lib = library(
   files(
     'src/blocking_pool.cpp',
     'src/continuation.cpp',
+    'src/descriptor_wait.cpp',
     'src/event.cpp',
     'src/group.cpp',
     'src/home_shard.cpp',

@@ -19,6 +19,7 @@ suites = {
       'sched/blocking_test.cpp',
       'sched/bridges_test.cpp',
       'sched/channel_test.cpp',
+      'sched/descriptor_wait_test.cpp',
       'sched/fairness_test.cpp',
       'sched/group_test.cpp',
       'sched/job_test.cpp',

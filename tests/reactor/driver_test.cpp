@@ -304,6 +304,32 @@ TEST_P(a_driver, accepts_one_connection_or_all_that_come) {
   for (const int accepted : accepting.results) EXPECT_EQ(close(accepted), 0);
 }
 
+TEST_P(a_driver, answers_a_poll_once_and_only_for_the_readiness_that_was_asked_for) {
+  const socket_pair pair;
+  recorder reading;
+  recorder writing;
+  io->poll(reading, pair.ours.number(), readiness::readable);
+  io->poll(writing, pair.ours.number(), readiness::writable);
+  wait_until([&] { return !writing.busy(); });
+  EXPECT_TRUE(reading.busy());
+  pair.say("x");
+  wait_until([&] { return !reading.busy(); });
+  for (const recorder* each : {&reading, &writing}) {
+    ASSERT_EQ(each->results.size(), 1U);
+    EXPECT_GE(each->results[0], 0);
+  }
+}
+
+TEST_P(a_driver, gives_no_result_for_a_cancelled_poll_and_an_error_for_a_bad_descriptor) {
+  const socket_pair pair;
+  recorder request;
+  io->poll(request, pair.ours.number(), readiness::readable);
+  cancel_and_settle(request);
+  io->poll(request, -1, readiness::readable);
+  wait_until([&] { return !request.busy(); });
+  EXPECT_EQ(request.results, std::vector{-EBADF});
+}
+
 TEST_P(a_driver, aborts_if_an_operation_is_destroyed_while_the_kernel_holds_it) {
   const socket_pair pair;
   const auto abandon_a_receive = [&] {

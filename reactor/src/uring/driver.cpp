@@ -90,6 +90,12 @@ class uring_driver final : public driver {
 
   void forget_socket(operation& request) noexcept override { direct_.remove(request); }
 
+  void poll(operation& request, int watched, readiness wanted) noexcept override {
+    io_uring_sqe& entry = ring_.next_submission();
+    io_uring_prep_poll_add(&entry, watched, wanted == readiness::readable ? POLLIN : POLLOUT);
+    track(entry, request, tag::plain);
+  }
+
   void cancel(operation& request) noexcept override {
     if (!request.busy() || request.state.cancelled) return;
     request.state.cancelled = true;
