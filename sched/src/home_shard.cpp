@@ -6,12 +6,12 @@
 namespace pinshard::detail {
 
 void home_shard::check(const char* complaint) const noexcept {
-  if (home_ != nullptr) require(home_ == shard::current_or_null(), complaint);
+  if (home_ != nullptr) home_->require_current(complaint);
 }
 
 void home_shard::claim(const char* complaint) noexcept {
-  check(complaint);
   if (home_ == nullptr) home_ = shard::current_or_null();
+  check(complaint);
 }
 
 }  // namespace pinshard::detail

@@ -35,6 +35,18 @@ void drain(const detail::descriptor& end) {
   while (read(end.number(), block.data(), block.size()) > 0) continue;
 }
 
+TASK_TEST(a_full_socket, is_not_writable_just_because_its_peer_has_stopped_sending) {
+  const socket_pair pair;
+  fill(pair.ours);
+  shutdown(pair.theirs.number(), SHUT_WR);
+  EXPECT_EQ((co_await within(5ms, writable(pair.ours.number()))).error(), errc::timed_out);
+  const auto make_room = [&]() -> task<> {
+    co_await sleep(2ms).or_fail();
+    drain(pair.theirs);
+  };
+  co_await together([&] { return writable(pair.ours.number()); }, make_room).or_fail();
+}
+
 TASK_TEST(a_descriptor, is_readable_for_as_long_as_there_is_something_to_read) {
   const socket_pair pair;
   fill(pair.theirs);

@@ -146,6 +146,7 @@ class leaping_driver final : public detail::driver {
   void receive(detail::operation&, int, std::size_t) noexcept override {}
   void send(detail::operation&, int, const detail::buffer_queue&) noexcept override {}
   void forget_socket(detail::operation&) noexcept override {}
+  void poll(detail::operation&, int, detail::readiness) noexcept override {}
   void cancel(detail::operation&) noexcept override {}
   void wait(duration timeout) noexcept override { *clock_ += timeout == forever ? 0ns : timeout; }
   void deliver() noexcept override {}

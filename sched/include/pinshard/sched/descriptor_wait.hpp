@@ -2,6 +2,7 @@
 #pragma once
 
 #include <pinshard/reactor/detail/driver.hpp>
+#include <pinshard/reactor/detail/timer_wheel.hpp>
 #include <pinshard/sched/detail/awaiter.hpp>
 
 namespace pinshard {
@@ -9,7 +10,8 @@ namespace detail {
 
 class [[nodiscard("this does nothing until it is awaited")]] descriptor_waiter final
     : public awaiter<descriptor_waiter, void>,
-      private operation {
+      private operation,
+      private timer {
  public:
   descriptor_waiter(int number, readiness wanted) noexcept : number_(number), wanted_(wanted) {}
   /// Only before it is awaited, so the operation has nothing to carry over.
@@ -21,10 +23,12 @@ class [[nodiscard("this does nothing until it is awaited")]] descriptor_waiter f
   void interrupt() noexcept override;
   void on_result(int value) noexcept override;
   void on_settled() noexcept override;
+  void on_deadline() noexcept override;
 
   int number_;
   readiness wanted_;
   bool answered_ = false;
+  bool interrupted_ = false;
 };
 
 }  // namespace detail
@@ -39,8 +43,7 @@ inline detail::descriptor_waiter readable(int descriptor) noexcept {
   return {descriptor, detail::readiness::readable};
 }
 
-/// As readable(), for a write. A socket whose peer has shut down only its own sending counts as
-/// hung up, since io_uring always reports that, so the write may still find no room.
+/// As readable(), for a write.
 inline detail::descriptor_waiter writable(int descriptor) noexcept {
   return {descriptor, detail::readiness::writable};
 }

@@ -7,7 +7,7 @@
 namespace pinshard {
 
 /// For the tasks of one shard: from another, set it through call_on(). It must outlive its waiters.
-class event {
+class event : detail::shard_local {
   class [[nodiscard("this does nothing until it is awaited")]] waiter final
       : public detail::awaiter<waiter, void> {
    public:

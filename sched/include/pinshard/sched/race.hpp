@@ -42,7 +42,7 @@ task<std::tuple<result<Values>...>> run_race(entrant<Values>... entrants) {
 
 }  // namespace detail
 
-/// Runs the pieces of `work` side by side on this shard. Each is a task, a wait such as
+/// Runs the pieces of `work` side by side on this shard. Each is a task, a job, a wait such as
 /// `peer.read()`, or a callable that gives one. When one ends, with a value or a failure, the rest
 /// are cancelled and waited for. They start in the order given, so of those that need no waiting
 /// the first wins.

@@ -38,10 +38,10 @@ task<semaphore::permit> wait_for_place(semaphore& places, const resource_pool_op
 /// its leases are only for the first shard that uses it, and it must outlive its waiters and its
 /// leases.
 template <class T>
-class resource_pool {
+class resource_pool : detail::shard_local {
  public:
   /// The sole use of one resource, which goes back to the pool when this is destroyed.
-  class [[nodiscard("a lease that is not kept ends at once")]] lease {
+  class [[nodiscard("a lease that is not kept ends at once")]] lease : detail::shard_local {
    public:
     lease(lease&&) noexcept = default;
     lease& operator=(lease&& other) noexcept {

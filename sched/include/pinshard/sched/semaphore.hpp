@@ -13,10 +13,11 @@ namespace pinshard {
 /// A fixed number of units, which tasks borrow strictly in the order of their arrival: nobody gets
 /// any while an earlier task waits. It and its permits are only for the first shard that uses it,
 /// and it must outlive its waiters and its permits.
-class semaphore {
+class semaphore : detail::shard_local {
  public:
   /// Borrowed units, which go back when it is destroyed.
-  class [[nodiscard("a permit that is not kept is released at once")]] permit {
+  class [[nodiscard("a permit that is not kept is released at once")]] permit
+      : detail::shard_local {
    public:
     /// Holds nothing, like one that was released or moved from.
     permit() = default;

@@ -14,26 +14,21 @@
 
 namespace pinshard {
 
-/// A handle whose copies all lead to one channel. Tasks and jobs on any shard may use it, and plain
-/// threads may use the members that are not awaited. A copy must stay alive while it is awaited.
-///
-/// Values, waiting senders and waiting receivers each keep their order. Moving a T must not throw.
+/// A handle whose copies all lead to one channel, which behaves as a `channel` does. Tasks and jobs
+/// on any shard may use it, and plain threads may use the members that are not awaited. A copy must
+/// stay alive while it is awaited.
 template <class T>
 class shared_channel {
   using state = detail::basic_channel<T, detail::shared_access>;
 
  public:
-  /// With a capacity of 0, each send waits for its receiver. Memory is taken only as values queue.
   explicit shared_channel(std::size_t capacity) : state_(std::make_shared<state>(capacity)) {
     detail::check_sendable<T>();
   }
 
-  /// Waits while the channel is full. A send that fails, with errc::closed or by cancellation, has
-  /// sent nothing and destroys the value. One whose value was already taken succeeds.
+  /// A cancelled send has sent nothing, and a cancelled receive has taken nothing.
   typename state::sender send(T value) const { return {shared(), std::move(value)}; }
 
-  /// Waits while the channel is empty. Once it is also closed, this is errc::closed. Cancellation
-  /// ends the wait and takes nothing, but a value that was already handed over wins.
   auto receive() const noexcept { return typename state::receiver(shared()); }
 
   /// As a send() of each, at the cost of one for as many as fit. After a failure, only some at the
@@ -54,17 +49,13 @@ class shared_channel {
     co_return values;
   }
 
-  /// Fails with errc::limit_exceeded where send() would wait. A failure leaves `value` as it is.
   result<> try_send(T&& value) const { return shared().try_send(value); }
   result<> try_send(const T& value) const { return try_send(T(value)); }
 
-  /// Fails with std::errc::operation_would_block where receive() would wait.
   result<T> try_receive() const { return shared().try_receive(); }
 
-  /// Fails every send that waits or comes later. What is queued can still be received.
   void close() const noexcept { shared().close(); }
 
-  /// How many values are queued, without those of waiting senders.
   [[nodiscard]] std::size_t size() const noexcept { return shared().size(); }
   [[nodiscard]] std::size_t capacity() const noexcept { return shared().capacity(); }
 

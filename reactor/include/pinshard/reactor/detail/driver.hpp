@@ -100,11 +100,9 @@ class driver {
   /// Lets go of the socket of a request that has sent and is not busy. If its descriptor is closed
   /// too, the socket ends by the next wait().
   virtual void forget_socket(operation& request) noexcept = 0;
-  /// Gives one result, which is not negative, as soon as `descriptor` is ready, has hung up or has
-  /// an error. A descriptor may have one such request of each kind at a time.
-  virtual void poll(operation& /*request*/, int /*descriptor*/, readiness /*wanted*/) noexcept {
-    panic("this driver cannot wait for a foreign descriptor");
-  }
+  /// Gives one result, the events as poll(2) names them, as soon as `descriptor` is ready, has an
+  /// error or has hung up, even by half. It may have one such request of each kind at a time.
+  virtual void poll(operation& request, int descriptor, readiness wanted) noexcept = 0;
   /// Makes a busy request settle soon. Results that won the race are still delivered.
   virtual void cancel(operation& request) noexcept = 0;
 
