@@ -1,5 +1,6 @@
 subdir('peers')
 subdir('c10k')
+subdir('jobs')
 if get_option('benchmarks')
   subdir('micro')
 endif

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 from typing import NoReturn
 
-from . import display, echo_command, run_command
+from . import display, echo_command, jobs_command, run_command
 from .failure import Failure, ReportedFailure
 
 MAX_SECONDS = 3600
@@ -60,12 +60,24 @@ def _parse_arguments() -> argparse.Namespace:
     _add_time(echo, "--user-time", "20s", "how long to sample each server's user-space time")
     _add_time(echo, "--idle-time", "3s", "how long to watch the idle server")
     echo.add_argument("--against", type=Path, metavar="DIR", help="race the pinshard-echo in DIR")
+
+    jobs = commands.add_parser("jobs", help="measure work stealing, and the cost of tasks")
+    _add_count(jobs, "--pairs", 30, "pairs of bursts in each race")
+    _add_count(jobs, "--tasks", 1_000_000, "tasks to put to sleep")
+    _add_time(jobs, "--latency-time", "10s", "how long to measure the latency")
     return parser.parse_args()
 
 
 def _run_command(arguments: argparse.Namespace) -> None:
     if arguments.command == "run":
         run_command.run(arguments.bin, arguments.connections, arguments.duration)
+        return
+    if arguments.command == "jobs":
+        jobs_command.jobs(
+            jobs_command.Options(
+                arguments.bin, arguments.pairs, arguments.tasks, arguments.latency_time
+            )
+        )
         return
     options = echo_command.Options(
         programs=arguments.bin,

@@ -1,6 +1,9 @@
 """Prints results to standard output, and a progress line to a terminal."""
 
+import math
 import sys
+
+from .stats import Estimate
 
 KIB = 1024
 MIB = 1024 * KIB
@@ -35,3 +38,22 @@ def duration(nanoseconds: float) -> str:
 
 def size(count: float) -> str:
     return f"{count / MIB:.1f} MiB" if count >= MIB else f"{count:,.0f} bytes"
+
+
+def verdict(target: str, met: bool, certain: bool = True) -> str:
+    return f"target {target}: {'met' if met else 'missed'}{'' if certain else ', within the error'}"
+
+
+def interval(estimate: Estimate, digits: int, unit: str = "") -> str:
+    value = f"{estimate.value:,.{digits}f}{unit}"
+    if math.isinf(estimate.high):
+        return f"{value} (too few pairs to bound)"
+    return f"{value} ({estimate.low:,.{digits}f} to {estimate.high:,.{digits}f})"
+
+
+def at_least(estimate: Estimate, target: float) -> str:
+    return verdict(f"at least {target}", estimate.value >= target, not estimate.spans(target))
+
+
+def at_most(estimate: Estimate, target: float, unit: str = "") -> str:
+    return verdict(f"at most {target}{unit}", estimate.value <= target, not estimate.spans(target))

@@ -1,6 +1,5 @@
 """The `echo` command: measures pinshard-echo against a rival and against its targets."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -29,21 +28,9 @@ class Options:
     idle_seconds: float
 
 
-def _verdict(target: str, met: bool, certain: bool = True) -> str:
-    return f"target {target}: {'met' if met else 'missed'}{'' if certain else ', within the error'}"
-
-
-def _with_interval(estimate: Estimate, digits: int, unit: str = "") -> str:
-    value = f"{estimate.value:,.{digits}f}{unit}"
-    if math.isinf(estimate.high):
-        return f"{value} (too few pairs to bound)"
-    return f"{value} ({estimate.low:,.{digits}f} to {estimate.high:,.{digits}f})"
-
-
 def _judge_ratio(ratio: Estimate, against_bare_loop: bool) -> str:
     if against_bare_loop:
-        certain = not ratio.spans(TARGET_RATIO)
-        return _verdict(f"at least {TARGET_RATIO}", ratio.value >= TARGET_RATIO, certain)
+        return display.at_least(ratio, TARGET_RATIO)
     if ratio.spans(1):
         return "inconclusive"
     return "faster" if ratio.value > 1 else "slower"
@@ -70,9 +57,9 @@ def _report_race(options: Options, contenders: Sequence[Contender], load: Load) 
         )
     ratio = race.rate_ratio(results[0], results[1])
     verdict = _judge_ratio(ratio, against_bare_loop=options.against is None)
-    display.row("ratio of rates", _with_interval(ratio, 3), verdict)
+    display.row("ratio of rates", display.interval(ratio, 3), verdict)
     cpu_ratio = race.server_cpu_ratio(results[0], results[1])
-    display.row("ratio of server CPU", _with_interval(cpu_ratio, 3), "lower is better")
+    display.row("ratio of server CPU", display.interval(cpu_ratio, 3), "lower is better")
     limited = [each.name for each, summary in zip(contenders, summaries) if summary.client_is_limit]
     if limited:
         names = " and ".join(limited)
@@ -83,10 +70,9 @@ def _report_user_time(options: Options, contenders: Sequence[Contender], load: L
     display.heading(f"User-space time per request, {load.connections:,} connections, --spin 0")
     for contender in contenders:
         time_ns = costs.user_ns_per_request(contender, load, options.user_seconds)
-        met, certain = time_ns.value <= TARGET_USER_NS, not time_ns.spans(TARGET_USER_NS)
-        verdict = _verdict(f"at most {TARGET_USER_NS} ns", met, certain)
+        verdict = display.at_most(time_ns, TARGET_USER_NS, " ns")
         remark = verdict if contender is contenders[0] else ""
-        display.row(contender.name, _with_interval(time_ns, 0, " ns"), remark)
+        display.row(contender.name, display.interval(time_ns, 0, " ns"), remark)
 
 
 def _report_idle(options: Options, cpus: Sequence[int], load: Load) -> None:
@@ -98,12 +84,14 @@ def _report_idle(options: Options, cpus: Sequence[int], load: Load) -> None:
         ("memory a connection", each_bytes, TARGET_CONNECTION_BYTES),
         ("memory in all", cost.resident_bytes, TARGET_RESIDENT_BYTES),
     ):
-        verdict = _verdict(f"at most {display.size(target)}", used <= target)
+        verdict = display.verdict(f"at most {display.size(target)}", used <= target)
         display.row(label, display.size(used), verdict)
     period = f"in {options.idle_seconds:g} s"
     cpu_time = display.duration(cost.cpu_ns)
-    display.row("CPU time", f"{cpu_time} {period}", _verdict("none", cost.cpu_ns == 0))
-    display.row("wake-ups", f"{cost.wake_ups:,} {period}", _verdict("none", cost.wake_ups == 0))
+    display.row("CPU time", f"{cpu_time} {period}", display.verdict("none", cost.cpu_ns == 0))
+    display.row(
+        "wake-ups", f"{cost.wake_ups:,} {period}", display.verdict("none", cost.wake_ups == 0)
+    )
 
 
 def echo(options: Options) -> None:

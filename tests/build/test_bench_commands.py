@@ -1,10 +1,11 @@
-"""The commands behind ./dev run and ./dev bench echo work at a small size."""
+"""The commands behind ./dev run and ./dev bench work at a small size."""
 
 import re
 import sys
 
 import pytest
 
+from bench.c10k import machine
 from harness import confinement
 from harness.programs import BUILD, CHECKOUT
 
@@ -46,6 +47,21 @@ def test_echo_races_the_bare_loop_and_judges_each_target(bench):
         r"pinshard-echo +\d.*target at most \d+ ns",
         r"memory a connection .*target",
         r"wake-ups .*target none",
+    ), output
+
+
+def test_jobs_judges_each_target(bench):
+    if len(machine.allowed_cores()) < 2:
+        pytest.skip("this machine has one core")
+    output = bench("jobs --pairs 1 --tasks 10000 --latency-time 200ms").expect_exit(0).output
+    assert not missing_from(
+        output,
+        r"stealing +\d.*target at least 1.8",
+        r"--steal off +\d.*target no gain",
+        r"from 100 tasks +\d.*target at most 1.1",
+        r"p95 +\d.*target at most 1,000 µs",
+        r"with no jobs +[1-9][\d,]+ against [1-9][\d,]+ +target at most 20 more",
+        r"memory for each .*target at most 256",
     ), output
 
 

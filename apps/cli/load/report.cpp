@@ -17,6 +17,7 @@ struct named_percentile {
 
 constexpr auto percentiles = std::to_array<named_percentile>({{.name = "p50", .fraction = 0.5},
                                                               {.name = "p90", .fraction = 0.9},
+                                                              {.name = "p95", .fraction = 0.95},
                                                               {.name = "p99", .fraction = 0.99},
                                                               {.name = "p999", .fraction = 0.999},
                                                               {.name = "max", .fraction = 1}});

@@ -1,0 +1,156 @@
+"""The `jobs` command: measures work stealing, and the cost of tasks, against their targets."""
+
+import statistics
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+
+from . import display, instructions, load_tool, machine, stats
+from .failure import Failure
+from .processes import Child, Command, pinshard_echo, program, start, start_server
+from .race import PAIRS_PER_HEAT
+
+TARGET_SPEED_UP = 1.8
+MOST_SPEED_UP_WITHOUT_STEALING = 1.05
+TARGET_P95_US = 1000
+TARGET_TINY_SLOWDOWN = 1.1
+TARGET_MORE_INSTRUCTIONS = 20
+TARGET_TASK_BYTES = 256
+# Ten times the tasks miss the caches more often, but a cost that was quadratic would show as 10.
+MOST_GROWTH_FOR_LINEAR = 2
+
+COMPUTE_JOBS = 64
+TINY_JOBS = 300_000
+TINY_STREAMS = {
+    "one at a time": "tiny-in-turn",
+    "from 100 tasks": "tiny-from-many",
+    "in groups of 10,000": "tiny-in-groups",
+}
+CHEAP_REQUESTS_PER_S = 997  # Prime, so that they do not keep step with the slices.
+
+
+@dataclass(frozen=True)
+class Options:
+    programs: Path
+    pairs: int
+    tasks: int
+    latency_seconds: float
+
+
+def _bursts_on(options: Options, cpus: Sequence[int], *flags: str) -> Command:
+    return [program(options.programs, "job-bursts"), "--cpus", machine.cpu_list(cpus), *flags]
+
+
+def _burst(runner: Child, kind: str, count: int) -> tuple[int, int]:
+    """Returns its nanoseconds, and the bytes that it added."""
+    runner.write_line(f"{kind} {count}")
+    elapsed_ns, added_bytes = map(int, runner.read_line().split())
+    return elapsed_ns, added_bytes
+
+
+def _race(commands: Sequence[Command], kind: str, count: int, pairs: int) -> list[list[int]]:
+    """Returns each command's times. Those at the same index ran back to back."""
+    times: list[list[int]] = [[] for _ in commands]
+    for first in range(0, pairs, PAIRS_PER_HEAT):
+        with ExitStack() as stack:
+            turns = [(stack.enter_context(start(each)), got) for each, got in zip(commands, times)]
+            for runner, _ in turns:
+                _burst(runner, kind, count)  # To warm up.
+            for pair in range(first, min(first + PAIRS_PER_HEAT, pairs)):
+                display.progress(f"{kind}: pair {pair + 1} of {pairs}")
+                for runner, got in reversed(turns) if pair % 2 else turns:
+                    got.append(_burst(runner, kind, count)[0])
+    return times
+
+
+def _ratio(over: Sequence[int], under: Sequence[int]) -> stats.Estimate:
+    return stats.median([one / other for one, other in zip(over, under, strict=True)])
+
+
+def _report_speed_up(options: Options, cpus: Sequence[int]) -> None:
+    display.heading(f"{COMPUTE_JOBS} jobs that compute, all started on one shard: speed on two")
+    commands = [
+        _bursts_on(options, cpus[:1]),
+        _bursts_on(options, cpus),
+        _bursts_on(options, cpus, "--steal", "off"),
+    ]
+    alone, stealing, not_stealing = _race(commands, "compute", COMPUTE_JOBS, options.pairs)
+    gain = _ratio(alone, stealing)
+    display.row("stealing", display.interval(gain, 2), display.at_least(gain, TARGET_SPEED_UP))
+    gain = _ratio(alone, not_stealing)
+    verdict = display.verdict("no gain", gain.value <= MOST_SPEED_UP_WITHOUT_STEALING)
+    display.row("--steal off", display.interval(gain, 2), verdict)
+
+
+def _report_tiny_jobs(options: Options, cpus: Sequence[int]) -> None:
+    display.heading("A stream of empty jobs: time on two shards, against one")
+    commands = [_bursts_on(options, cpus[:1]), _bursts_on(options, cpus)]
+    for label, kind in TINY_STREAMS.items():
+        on_one, on_two = _race(commands, kind, TINY_JOBS, options.pairs)
+        ratio = _ratio(on_two, on_one)
+        each = display.duration(statistics.median(on_two) / TINY_JOBS)
+        value = f"{display.interval(ratio, 2)}, {each}"
+        display.row(label, value, display.at_most(ratio, TARGET_TINY_SLOWDOWN))
+
+
+def _report_latency(options: Options, cpus: Sequence[int]) -> None:
+    display.heading(f"{CHEAP_REQUESTS_PER_S} echoes a second on one shard that is full of jobs")
+    command = [program(options.programs, "saturated-echo"), "--listen", "127.0.0.1:0"]
+    with start_server([*command, "--cpus", str(cpus[0])]) as (server, port):
+        flags = ["--connections", "10", "--rate", str(CHEAP_REQUESTS_PER_S), "--cpus", str(cpus[1])]
+        report, _ = load_tool.drive(options.programs, server, port, options.latency_seconds, flags)
+    for key in ("p50", "p95", "p99"):
+        met = report.latency_us[key] <= TARGET_P95_US
+        verdict = display.verdict(f"at most {TARGET_P95_US:,} µs", met) if key == "p95" else ""
+        display.row(key, display.duration(report.latency_us[key] * 1e3), verdict)
+
+
+def _count_instructions(options: Options, cpus: Sequence[int], *flags: str) -> float:
+    display.progress(f"counting instructions with {' '.join(flags)}")
+    command = pinshard_echo(options.programs, len(cpus), cpus, "--spin", "0", *flags)
+    with start_server(command) as (server, port):
+        return instructions.per_request(server, port)
+
+
+def _report_instructions(options: Options, cpus: Sequence[int]) -> None:
+    display.heading("User-space instructions for a lone echo request, stealing on against off")
+    now_and_then = ["--work", "1us", "--work-fraction", "0.01"]
+    for label, flags in (("with no jobs", []), ("once jobs have run", now_and_then)):
+        on, off = (_count_instructions(options, cpus, *flags, "--steal", s) for s in ("on", "off"))
+        met = on - off <= TARGET_MORE_INSTRUCTIONS
+        verdict = display.verdict(f"at most {TARGET_MORE_INSTRUCTIONS} more", met)
+        display.row(label, f"{on:,.0f} against {off:,.0f}", verdict)
+
+
+def _sleep_cost(options: Options, cpus: Sequence[int], tasks: int) -> tuple[float, float]:
+    """Each task's nanoseconds and bytes. The process is new, so none of its memory is used again."""
+    with start(_bursts_on(options, cpus[:1])) as runner:
+        elapsed_ns, added_bytes = _burst(runner, "sleep", tasks)
+    return elapsed_ns / tasks, added_bytes / tasks
+
+
+def _report_sleepers(options: Options, cpus: Sequence[int]) -> None:
+    display.heading(f"{options.tasks:,} sleeping tasks, from their start to their cancellation")
+    counts = (max(options.tasks // 10, 1), options.tasks)
+    runs = [[_sleep_cost(options, cpus, n) for n in counts] for _ in range(min(options.pairs, 10))]
+    each_bytes = statistics.median(many[1] for _, many in runs)
+    verdict = display.verdict(f"at most {TARGET_TASK_BYTES}", each_bytes <= TARGET_TASK_BYTES)
+    display.row("memory for each", display.size(each_bytes), verdict)
+    display.row("time for each", display.duration(statistics.median(many[0] for _, many in runs)))
+    growth = stats.median([many[0] / few[0] for few, many in runs])
+    verdict = display.verdict("linear", growth.value <= MOST_GROWTH_FOR_LINEAR)
+    display.row("against a tenth", display.interval(growth, 2), verdict)
+
+
+def jobs(options: Options) -> None:
+    cpus = [core[0] for core in machine.allowed_cores()[:2]]
+    if len(cpus) < 2:
+        raise Failure("this needs two cores, and only one is allowed")
+    display.line(f"On CPUs {machine.cpu_list(cpus)}.")
+    display.line(f"Medians of {options.pairs} alternating pairs; 95% intervals in brackets.")
+    _report_speed_up(options, cpus)
+    _report_tiny_jobs(options, cpus)
+    _report_latency(options, cpus)
+    _report_instructions(options, cpus)
+    _report_sleepers(options, cpus)
