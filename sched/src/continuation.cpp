@@ -23,7 +23,7 @@ void scope::cancel() noexcept {
 
 void task_frame::finish() noexcept {
   sequel& next = *owner;
-  coroutine.destroy();
+  coroutine().destroy();
   hand_over(next);
 }
 
@@ -48,7 +48,7 @@ void suspension::resume_caller() noexcept {
   if (fails_caller_ && failure()) [[unlikely]] {
     caller_->fail(std::move(failure()));
   } else {
-    caller_->coroutine.resume();
+    caller_->coroutine().resume();
   }
 }
 

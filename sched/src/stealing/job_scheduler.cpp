@@ -52,6 +52,8 @@ void job_scheduler::weigh_backlog(std::size_t waiting) noexcept {
 }
 
 time_point job_scheduler::run_slice(bool contended) noexcept {
+  // The turn in which a task offloads a job is always contended, and says nothing.
+  const bool always_contended = std::exchange(was_contended_, contended) && contended;
   time_point time = home_->io().now();
   slice_end_ = later_by(time, slice_);
   while (time < slice_end_ && (running_ = dealer_.take()) != nullptr) {
@@ -68,7 +70,7 @@ time_point job_scheduler::run_slice(bool contended) noexcept {
     if (std::exchange(giving_way_, false)) {
       push(*running_);
       // Even a lone job is better off on an idle shard than taking turns with this one's tasks.
-      if (contended) weigh_backlog(queued());
+      if (always_contended) weigh_backlog(queued());
     }
   }
   running_ = nullptr;

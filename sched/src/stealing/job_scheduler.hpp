@@ -88,6 +88,7 @@ class job_scheduler {
   duration slice_;
   /// A moving average of how long a job runs before it ends, waits or gives way.
   duration typical_run_;
+  bool was_contended_ = false;
   time_point next_look_{};
 
   job_strand* running_ = nullptr;

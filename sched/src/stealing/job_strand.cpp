@@ -15,7 +15,7 @@ void job_strand::run() noexcept {
   } else if (cancel_requested()) {
     std::exchange(at_checkpoint_, nullptr)->fail(errc::cancelled);
   } else {
-    std::exchange(at_checkpoint_, nullptr)->coroutine.resume();
+    std::exchange(at_checkpoint_, nullptr)->coroutine().resume();
   }
 }
 

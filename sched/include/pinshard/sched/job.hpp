@@ -35,7 +35,7 @@ class job_promise : public returning<T>, public pooled_by_owner {
   job<T> get_return_object() noexcept {
     check_job_parameters<Parameters...>();
     check_sendable<T>();
-    this->coroutine = std::coroutine_handle<job_promise>::from_promise(*this);
+    static_assert(alignof(job_promise) == alignof(task_frame));
     return job<T>(*this);
   }
 

@@ -64,7 +64,7 @@ template <class T>
 class task_promise : public returning<T>, public pooled {
  public:
   task<T> get_return_object() noexcept {
-    this->coroutine = std::coroutine_handle<task_promise>::from_promise(*this);
+    static_assert(alignof(task_promise) == alignof(task_frame));
     return task<T>(*this);
   }
 };
@@ -81,7 +81,7 @@ class unstarted_task {
     return *this;
   }
   ~unstarted_task() {
-    if (frame_ != nullptr) frame_->coroutine.destroy();
+    if (frame_ != nullptr) frame_->coroutine().destroy();
   }
 
   explicit operator bool() const noexcept { return frame_ != nullptr; }
@@ -97,7 +97,7 @@ class unstarted_task {
     frame_ = nullptr;
     started.enclosing = &enclosing;
     started.owner = &owner;
-    started.coroutine.resume();
+    started.coroutine().resume();
   }
 
   [[nodiscard]] task_frame& frame() const noexcept {

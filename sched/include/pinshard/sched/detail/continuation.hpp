@@ -71,9 +71,14 @@ class scope {
 
 /// The part of a task's or a job's promise that does not depend on its result.
 struct task_frame {
-  std::coroutine_handle<> coroutine;
   scope* enclosing = nullptr;
   sequel* owner = nullptr;
+
+  /// Both compilers find a frame from its promise's address and alignment alone, and every promise
+  /// shares those with this part. So no frame need store its own handle.
+  std::coroutine_handle<> coroutine() noexcept {
+    return std::coroutine_handle<task_frame>::from_promise(*this);
+  }
 
   /// Destroys the frame, locals first, and hands over to its owner.
   void finish() noexcept;
