@@ -1,9 +1,12 @@
 // The cost of the scheduler's primitives. Each time is for one operation.
+#include <pinshard/sched/channel.hpp>
 #include <pinshard/sched/event.hpp>
 #include <pinshard/sched/group.hpp>
+#include <pinshard/sched/job.hpp>
 #include <pinshard/sched/runtime.hpp>
 #include <pinshard/sched/scope.hpp>
 #include <pinshard/sched/shards.hpp>
+#include <pinshard/sched/shared_channel.hpp>
 #include <pinshard/sched/time.hpp>
 
 #include <benchmark/benchmark.h>
@@ -74,6 +77,56 @@ task<> event_round_trip() {
   }).or_fail();
 }
 
+task<> channel_round_trip() {
+  channel<int> there(1);
+  channel<int> back(1);
+  co_await with_group([&](group& both) -> task<> {
+    both.spawn([&]() -> task<> {
+      for (int done = 0; done < batch; ++done) (void)co_await back.send(*co_await there.receive());
+    });
+    for (int done = 0; done < batch; ++done) {
+      co_await there.send(done).or_fail();
+      (void)co_await back.receive();
+    }
+  }).or_fail();
+}
+
+/// To another shard, `AtATime` values with each send and receive.
+template <int AtATime>
+task<> shared_channel_stream() {
+  const shared_channel<int> numbers(1024);
+  const auto consume = [&]() -> task<> {
+    for (std::size_t done = 0; done < batch;) {
+      if constexpr (AtATime == 1) {
+        (void)co_await numbers.receive();
+        ++done;
+      } else {
+        done += (co_await numbers.receive_many(AtATime))->size();
+      }
+    }
+  };
+  co_await with_group([&](group& both) -> task<> {
+    both.spawn([&] { return call_on(1, consume); });
+    for (int done = 0; done < batch; done += AtATime) {
+      if constexpr (AtATime == 1) {
+        co_await numbers.send(done).or_fail();
+      } else {
+        co_await numbers.send_many(std::vector(AtATime, done)).or_fail();
+      }
+    }
+  }).or_fail();
+}
+
+auto offload_nothing() {
+  return offload([]() -> job<> { co_return; });
+}
+
+task<> checkpoints() {
+  co_await offload([]() -> job<> {
+    for (int done = 0; done < batch; ++done) co_await checkpoint();
+  }).or_fail();
+}
+
 [[maybe_unused]] const bool registered = [] {
   const auto add = [](const char* name, task<> (*operations)(), unsigned shards = 1) {
     benchmark::RegisterBenchmark(name, on_a_shard, operations, shards)->UseRealTime();
@@ -84,6 +137,12 @@ task<> event_round_trip() {
   add("yield/tasks:1", repeat<1, yield>);
   add("yield/tasks:128", repeat<128, yield>);
   add("event_round_trip", event_round_trip);
+  add("channel_round_trip", channel_round_trip);
+  add("checkpoint", checkpoints);
+  add("offload/tasks:1", repeat<1, offload_nothing>);
+  add("offload/tasks:128", repeat<128, offload_nothing>);
+  add("shared_channel/at_a_time:1", shared_channel_stream<1>, 2);
+  add("shared_channel/at_a_time:128", shared_channel_stream<128>, 2);
   add("spawn_and_join", spawn_and_join);
   add("call_another_shard/in_flight:1", repeat<1, call_shard_one>, 2);
   add("call_another_shard/in_flight:128", repeat<128, call_shard_one>, 2);

@@ -3,6 +3,8 @@
 #include "../net/tcp_test.hpp"
 
 #include <pinshard/reactor/detail/descriptor.hpp>
+#include <pinshard/sched/channel.hpp>
+#include <pinshard/sched/job.hpp>
 
 #include <netinet/in.h>
 #include <sys/socket.h>
@@ -136,6 +138,23 @@ TEST(a_warm_server, reads_lines_under_a_deadline_without_allocating) {
     while (!line.empty()) {
       co_await peer.write(std::move(line)).or_fail();
       line = co_await within(1h, lines.read_until("\n")).or_fail();
+    }
+  };
+  EXPECT_EQ(allocations_once_warm(handler, {.shards = 1}), 0U);
+}
+
+TEST(a_warm_server, offloads_jobs_and_passes_messages_without_allocating) {
+  first_requests first;
+  const auto handler = [&](tcp::connection& peer) -> task<> {
+    channel<buffer> relay(1);
+    for (bool met = false;; met = true) {
+      buffer data = co_await peer.read().or_fail();
+      if (data.empty()) co_return;
+      co_await relay.send(std::move(data)).or_fail();
+      // Its frame is made before the meeting, so that the pool sees as many as there can be.
+      auto passing = offload([](buffer same) { return same; }, co_await relay.receive().or_fail());
+      if (!met) co_await first.meet().or_fail();
+      co_await peer.write(co_await std::move(passing).or_fail()).or_fail();
     }
   };
   EXPECT_EQ(allocations_once_warm(handler, {.shards = 1}), 0U);

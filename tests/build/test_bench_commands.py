@@ -60,7 +60,7 @@ def test_jobs_judges_each_target(bench):
         r"--steal off +\d.*target no gain",
         r"from 100 tasks +\d.*target at most 1.1",
         r"p95 +\d.*target at most 1,000 µs",
-        r"with no jobs +[1-9][\d,]+ against [1-9][\d,]+ +target at most 20 more",
+        r"echo +[1-9][\d,]+ against [1-9][\d,]+ +target at most 20 more",
         r"memory for each .*target at most 256",
     ), output
 

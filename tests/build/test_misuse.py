@@ -9,12 +9,24 @@ from harness.processes import Process
 PRELUDE = """
 #include <pinshard/net/app.hpp>
 #include <pinshard/net/tcp.hpp>
+#include <pinshard/sched/blocking.hpp>
+#include <pinshard/sched/mutex.hpp>
+#include <pinshard/sched/parallel.hpp>
+#include <pinshard/sched/sharded.hpp>
+#include <pinshard/sched/shared_channel.hpp>
 using namespace pinshard;
 
 task<> work(int);
 task<> update(int&);
 task<int> compute();
 result<> validate();
+job<int> crunch(int);
+
+struct order { int id; };
+struct approved_order { int id; };
+template <> inline constexpr bool pinshard::enable_sendable<approved_order> = true;
+struct store { std::string name; std::string_view view(); std::string copy(); };
+inline mutex global_lock;
 """
 
 FUNCTION = """
@@ -107,6 +119,116 @@ MISTAKES = {
         wrong="buffer data; co_await peer.write(data).or_fail();",
         right="buffer data; co_await peer.write(std::move(data)).or_fail();",
         message="deleted copy constructor of 'buffer'",
+    ),
+    "a job that takes a reference": Mistake(
+        wrong="(void)[](int, const std::string&) -> job<> { co_return; };",
+        right="(void)[](int, std::string) -> job<> { co_return; };",
+        message="a reference is not sendable",
+    ),
+    "a job that takes a view": Mistake(
+        wrong="(void)[](std::string_view) -> job<> { co_return; };",
+        right="(void)[](std::string) -> job<> { co_return; };",
+        message="a view or a pointer is not sendable",
+    ),
+    "a job that takes a span": Mistake(
+        wrong="(void)[](std::span<int>) -> job<> { co_return; };",
+        right="(void)[](std::vector<int>) -> job<> { co_return; };",
+        message="a view or a pointer is not sendable",
+    ),
+    "a job that returns a pointer": Mistake(
+        wrong='(void)[]() -> job<const char*> { co_return "a"; };',
+        right='(void)[]() -> job<std::string> { co_return "a"; };',
+        message="a view or a pointer is not sendable",
+    ),
+    "a job that takes a connection": Mistake(
+        wrong="(void)[](tcp::connection) -> job<> { co_return; };",
+        right="(void)[](address, buffer) -> job<> { co_return; };",
+        message="belongs to one shard",
+    ),
+    "a job that takes a container of views": Mistake(
+        wrong="(void)[](std::vector<std::string_view>) -> job<> { co_return; };",
+        right="(void)[](std::vector<std::string>) -> job<> { co_return; };",
+        message="or one that it holds, is not known to be sendable",
+    ),
+    "a job that takes a type which has not opted in": Mistake(
+        wrong="(void)[](order) -> job<> { co_return; };",
+        right="(void)[](approved_order) -> job<> { co_return; };",
+        message="pinshard::enable_sendable<TYPE> = true",
+    ),
+    "a job that shares what can change": Mistake(
+        wrong="(void)[](std::shared_ptr<int>) -> job<> { co_return; };",
+        right="(void)[](std::shared_ptr<const int>) -> job<> { co_return; };",
+        message="is not known to be sendable",
+    ),
+    "a job with captures": Mistake(
+        wrong="(void)[&]() -> job<int> { co_return total; };",
+        right="(void)[](int n) -> job<int> { co_return n; };",
+        message="neither are a lambda's captures",
+    ),
+    "a job that awaits a connection": Mistake(
+        wrong="(void)[](address a) -> job<> { (void)co_await tcp::connect(a); };",
+        right="(void)[]() -> job<> { (void)co_await compute(); };",
+        message="belongs to one shard",
+    ),
+    "a job that awaits one shard's mutex": Mistake(
+        wrong="(void)[]() -> job<> { (void)co_await global_lock.lock(); };",
+        right="(void)[]() -> job<> { (void)co_await sleep(1s); };",
+        message="reach that with call_on()",
+    ),
+    "offloading captures": Mistake(
+        wrong="(void)co_await offload([&] { ++total; });",
+        right="(void)co_await offload([](int) {}, total);",
+        message="pass them as arguments",
+    ),
+    "offloading a std::ref": Mistake(
+        wrong="(void)co_await offload([](int) {}, std::ref(total));",
+        right="(void)co_await offload([](int) {}, total);",
+        message="a view or a pointer is not sendable",
+    ),
+    "offloading a call": Mistake(
+        wrong="(void)co_await offload(crunch(1));",
+        right="(void)co_await offload(crunch, 1);",
+        message="write offload(work, a, b) in place of offload(work(a, b))",
+    ),
+    "offloading a task": Mistake(
+        wrong="(void)co_await offload(work, 1);",
+        right="(void)co_await work(1);",
+        message="a task cannot be offloaded",
+    ),
+    "awaiting a job from a task": Mistake(
+        wrong="(void)co_await crunch(1);",
+        right="(void)co_await within(1s, crunch(1));",
+        message="write co_await offload(work, a, b)",
+    ),
+    "a checkpoint in a task": Mistake(
+        wrong="co_await checkpoint();",
+        right="co_await yield().or_fail();",
+        message="a task gives way with yield()",
+    ),
+    "a parallel loop over a view": Mistake(
+        wrong="(void)co_await parallel_for(std::span(&total, 1), crunch);",
+        right="(void)co_await parallel_for(std::vector{total}, crunch);",
+        message="a view or a pointer is not sendable",
+    ),
+    "a shared channel of views": Mistake(
+        wrong="shared_channel<std::string_view> lines(1);",
+        right="shared_channel<std::string> lines(1);",
+        message="a view or a pointer is not sendable",
+    ),
+    "a view of another shard's service": Mistake(
+        wrong="(void)[](sharded<store> all) { return all.call(1, &store::view); };",
+        right="(void)[](sharded<store> all) { return all.call(1, &store::copy); };",
+        message="a view or a pointer is not sendable",
+    ),
+    "taking another shard's connection": Mistake(
+        wrong="(void)co_await call_on(1, tcp::connect, address(), tcp::options());",
+        right="(void)co_await call_on(1, compute);",
+        message="belongs to one shard",
+    ),
+    "a task on the blocking pool": Mistake(
+        wrong="(void)co_await run_blocking(compute);",
+        right="(void)co_await run_blocking(validate);",
+        message="run_blocking is for plain functions",
     ),
 }
 

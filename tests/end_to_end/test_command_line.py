@@ -26,6 +26,11 @@ SERVER_MISUSE = {
     "--receive-buffers 0": "--receive-buffers: '0' is not a whole number from 1",
     "--pool-size 1XB": "--pool-size: '1XB' is not a size",
     "--uring-without magic": "--uring-without: 'magic' is not one of registered-ring",
+    "--steal maybe": "--steal: 'maybe' is not one of on, off",
+    "--slice 0": "the slice must be from a microsecond to a second",
+    "--blocking-threads 0": "--blocking-threads: '0' is not a whole number from 1",
+    "--work 5": "--work: '5' is not a time",
+    "--work-fraction 2": "--work-fraction: '2' is not a number from 0 to 1",
     "--mode smoke": "--mode: ",
 }
 

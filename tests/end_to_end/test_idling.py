@@ -21,9 +21,9 @@ def has_settled(server):
     return all(thread.asleep for thread in before) and activity_of(server) == before
 
 
-@pytest.mark.parametrize("connections", [0, 100])
-def test_no_thread_runs_while_there_is_no_traffic(serve, connections):
-    server = serve(ECHO)
+@pytest.mark.parametrize("connections, flags", [(0, []), (100, []), (100, ["--work", "200us"])])
+def test_no_thread_runs_while_there_is_no_traffic(serve, connections, flags):
+    server = serve(ECHO, *flags)
     clients = [server.connect() for _ in range(connections)]
     assert all(map(echoes, clients))
     wait_until(lambda: has_settled(server), lambda: f"all to sleep: {activity_of(server)}")
