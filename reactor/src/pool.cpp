@@ -43,6 +43,7 @@ memory_pool::memory_pool(std::size_t bytes_per_size, counters& tally) noexcept :
   for (std::uint16_t number = no_owner + 1; bytes_per_size != 0 && number < most_owners; ++number) {
     if (free_block* unclaimed = nullptr;
         inboxes[number].top.compare_exchange_strong(unclaimed, &end_of_returns)) {
+      inboxes[number].bytes.store(0, std::memory_order_relaxed);
       number_ = number;
       inbox_ = &inboxes[number];
       break;
@@ -122,10 +123,12 @@ void memory_pool::free_owned(void* memory, std::size_t size) noexcept {
 }
 
 void memory_pool::send_back(std::uint16_t owner, void* memory, std::size_t size) noexcept {
-  std::atomic<free_block*>& top = inboxes[owner].top;
+  auto& [top, bytes] = inboxes[owner];
+  const bool wanted = size <= largest_block &&
+                      bytes.fetch_add(size, std::memory_order_relaxed) < most_uncollected_bytes;
   auto* returned =
       new (memory) free_block{.next = top.load(std::memory_order_relaxed), .size = size};
-  while (size <= largest_block && returned->next != nullptr) {
+  while (wanted && returned->next != nullptr) {
     if (top.compare_exchange_weak(returned->next, returned, std::memory_order_release,
                                   std::memory_order_relaxed)) {
       return;
@@ -135,6 +138,7 @@ void memory_pool::send_back(std::uint16_t owner, void* memory, std::size_t size)
 }
 
 void memory_pool::keep_all(free_block* new_top) noexcept {
+  inbox_->bytes.store(0, std::memory_order_relaxed);
   free_block* returned = inbox_->top.exchange(new_top, std::memory_order_acquire);
   while (returned != &end_of_returns) {
     tally_->add(counter::pool_returns);

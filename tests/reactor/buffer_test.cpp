@@ -92,6 +92,10 @@ class pool : public testing::Test {
   void SetUp() override { memory_pool::use_on_this_thread(&pool_); }
   void TearDown() override { memory_pool::use_on_this_thread(nullptr); }
   [[nodiscard]] std::uint64_t misses() const { return tally_[counter::pool_misses]; }
+  std::uint64_t returns_once_collected() {
+    pool_.collect_returns();
+    return tally_[counter::pool_returns];
+  }
 
  private:
   counters tally_;
@@ -137,6 +141,19 @@ TEST_F(pool, gets_back_a_buffer_that_is_freed_on_a_thread_with_another_pool) {
   }).join();
   const buffer next("travels");
   EXPECT_EQ(misses(), 1U);
+}
+
+TEST_F(pool, lets_only_so_much_pile_up_while_it_collects_nothing) {
+  constexpr std::size_t size = 1024 - memory_pool::owner_bytes;
+  constexpr std::size_t most = memory_pool::most_uncollected_bytes / 1024;
+  for (std::size_t round = 1; round <= 2; ++round) {
+    std::vector<void*> blocks(2 * most);
+    for (void*& each : blocks) each = memory_pool::allocate_owned(size);
+    std::jthread([&] {
+      for (void* each : blocks) memory_pool::free_owned(each, size);
+    }).join();
+    EXPECT_EQ(returns_once_collected(), round * most);
+  }
 }
 
 TEST(buffer, may_outlive_the_pool_that_it_came_from) {

@@ -83,6 +83,14 @@ TASK_TEST(await_callback, asks_for_an_abort_when_cancelled_and_still_waits_for_t
   EXPECT_EQ(outcome.error(), std::errc::interrupted);
 }
 
+TASK_TEST(await_callback, starts_nothing_in_a_cancelled_scope) {
+  const auto start = [](const promise<>& /*done*/) { ADD_FAILURE() << "it was started"; };
+  co_await with_group([&](group& scope) -> task<> {
+    scope.cancel();
+    EXPECT_EQ((co_await await_callback(start)).error(), errc::cancelled);
+  }).or_fail();
+}
+
 TEST(a_plain_thread, runs_tasks_on_a_chosen_shard_and_jobs_on_any) {
   runtime shards = runtime::start({.shards = 2}).value();
   const runtime_handle handle = *shards.run(this_runtime);

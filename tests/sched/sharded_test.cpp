@@ -121,5 +121,16 @@ TASK_TEST(a_sharded_service, outlives_the_calls_in_progress_and_refuses_later_on
   }).or_fail();
 }
 
+TASK_TEST(a_sharded_service, is_called_everywhere_though_the_handle_that_was_asked_is_gone) {
+  const auto body = [](sharded<store> stores) -> task<> {
+    auto sizes = stores.call_all(&store::size);
+    auto total = stores.map_reduce(&store::size, std::size_t{7}, std::plus{});
+    (void)sharded<store>(std::move(stores));
+    EXPECT_THAT(co_await std::move(sizes).or_fail(), ElementsAre(0, 0));
+    EXPECT_EQ(co_await std::move(total).or_fail(), 7U);
+  };
+  co_await with_sharded<store>(body, make_count()).or_fail();
+}
+
 }  // namespace
 }  // namespace pinshard::test

@@ -81,6 +81,16 @@ TASK_TEST(a_shared_channel, takes_values_from_a_plain_thread) {
     EXPECT_EQ(*co_await numbers.receive(), expected);
 }
 
+TASK_TEST(a_shared_channel, moves_many_values_though_the_handles_that_were_asked_are_gone) {
+  std::optional<shared_channel<int>> handle(std::in_place, 4);
+  task<> sending = handle->send_many({1, 2, 3});
+  task<std::vector<int>> receiving = handle->receive_many(4);
+  handle = shared_channel<int>(1);
+  handle->close();
+  co_await std::move(sending).or_fail();
+  EXPECT_EQ(co_await std::move(receiving).or_fail(), (std::vector{1, 2, 3}));
+}
+
 /// Gives up on each wait almost at once, and tries again.
 job<> produce_impatiently(shared_channel<int> out, int first, int count) {
   for (int number = first; number != first + count;) {

@@ -113,9 +113,10 @@ std::pair<promise<T>, future<T>> make_promise() {
 ///
 /// The wait ends only when the promise is set or dropped, so whatever the operation refers to stays
 /// alive. Cancellation calls `abort()`, on the shard that called `start`, to ask the API to hurry.
-/// If that throws, the program ends.
+/// If that throws, the program ends. In a scope that is already cancelled, nothing is started.
 template <class T = void, std::invocable<promise<T>> Start, std::invocable Abort = void(*)()>
 task<T> await_callback(Start start, Abort abort = [] {}) {
+  co_await check_cancelled().or_fail();
   const detail::promised<T> slot(1);
   start(promise<T>(slot));
   result<result<T>> received = co_await slot.receive();

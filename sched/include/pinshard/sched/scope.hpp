@@ -45,7 +45,22 @@ class shielded_scope : public subtask {
   scope inner_;
 };
 
+class [[nodiscard("this does nothing until it is awaited")]] cancellation_check final
+    : public awaiter<cancellation_check, void> {
+ public:
+  static constexpr audience awaited_by = audience::tasks_and_jobs;
+
+ private:
+  progress start() override { return progress::done; }
+};
+
 }  // namespace detail
+
+/// Fails with errc::cancelled if the scope is cancelled, and waits for nothing. It goes before a
+/// step that cannot be taken back.
+inline detail::cancellation_check check_cancelled() noexcept {
+  return {};
+}
 
 /// Awaits `work`, which is a task, a job, a wait such as `peer.read()`, or a callable that gives
 /// one.

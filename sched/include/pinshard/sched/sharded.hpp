@@ -110,23 +110,14 @@ class sharded {
   template <class Function, class... Args>
   task<detail::collected<value_of<Function, Args...>>> call_all(Function function,
                                                                 Args... args) const {
-    detail::collector<value_of<Function, Args...>> values(shard_count());
-    const auto call_one = [&](unsigned shard) -> task<> {
-      co_await values.put(shard, co_await call(shard, function, args...)).or_fail();
-    };
-    co_await with_group([&](group& calls) {
-      for (unsigned shard = 0; shard < shard_count(); ++shard) calls.spawn(call_one, shard);
-    }).or_fail();
-    co_return values.take();
+    return call_each(*this, std::move(function), std::move(args)...);
   }
 
   /// Folds the values of call_all(map, args...) into `total`, on the calling shard and in the order
   /// of the shards, by `total = reduce(total, value)`.
   template <class Map, class Total, class Reduce, class... Args>
   task<Total> map_reduce(Map map, Total total, Reduce reduce, Args... args) const {
-    auto values = co_await call_all(std::move(map), std::move(args)...).or_fail();
-    for (auto&& value : values) total = std::invoke(reduce, std::move(total), std::move(value));
-    co_return total;
+    return fold(call_all(std::move(map), std::move(args)...), std::move(total), std::move(reduce));
   }
 
  private:
@@ -149,6 +140,28 @@ class sharded {
     const auto& host = (*all)[this_shard()];
     if (!host || !host->open()) co_await fail({errc::closed, "the sharded service has stopped"});
     co_return co_await host->call(std::move(function), std::move(args)...).or_fail();
+  }
+
+  /// A task starts later than it is made, so it takes a handle of its own.
+  template <class Function, class... Args>
+  static task<detail::collected<value_of<Function, Args...>>> call_each(sharded all,
+                                                                        Function function,
+                                                                        Args... args) {
+    detail::collector<value_of<Function, Args...>> values(shard_count());
+    const auto call_one = [&](unsigned shard) -> task<> {
+      co_await values.put(shard, co_await all.call(shard, function, args...)).or_fail();
+    };
+    co_await with_group([&](group& calls) {
+      for (unsigned shard = 0; shard < shard_count(); ++shard) calls.spawn(call_one, shard);
+    }).or_fail();
+    co_return values.take();
+  }
+
+  template <class Values, class Total, class Reduce>
+  static task<Total> fold(task<Values> mapping, Total total, Reduce reduce) {
+    Values values = co_await std::move(mapping).or_fail();
+    for (auto&& value : values) total = std::invoke(reduce, std::move(total), std::move(value));
+    co_return total;
   }
 
   std::shared_ptr<host_list> hosts_;

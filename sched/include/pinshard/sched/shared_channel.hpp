@@ -33,20 +33,12 @@ class shared_channel {
 
   /// As a send() of each, at the cost of one for as many as fit. After a failure, only some at the
   /// front have been sent.
-  task<> send_many(std::vector<T> values) const {
-    for (std::span<T> rest = values; !rest.empty();) {
-      co_await send(std::move(rest.front())).or_fail();
-      rest = rest.subspan(1 + shared().try_send_many(rest.subspan(1)));
-    }
-  }
+  task<> send_many(std::vector<T> values) const { return send_all(*this, std::move(values)); }
 
   /// As receive(), and also takes whatever else is there, up to `most` in all.
   task<std::vector<T>> receive_many(std::size_t most) const {
     detail::require(most != 0, "receive_many() must be allowed at least one value");
-    std::vector<T> values;
-    values.push_back(co_await receive().or_fail());
-    shared().try_receive_many(values, most);
-    co_return values;
+    return receive_some(*this, most);
   }
 
   result<> try_send(T&& value) const { return shared().try_send(value); }
@@ -60,6 +52,22 @@ class shared_channel {
   [[nodiscard]] std::size_t capacity() const noexcept { return shared().capacity(); }
 
  private:
+  // A task starts later than it is made, so these take a handle of their own.
+
+  static task<> send_all(shared_channel to, std::vector<T> values) {
+    for (std::span<T> rest = values; !rest.empty();) {
+      co_await to.send(std::move(rest.front())).or_fail();
+      rest = rest.subspan(1 + to.shared().try_send_many(rest.subspan(1)));
+    }
+  }
+
+  static task<std::vector<T>> receive_some(shared_channel from, std::size_t most) {
+    std::vector<T> values;
+    values.push_back(co_await from.receive().or_fail());
+    from.shared().try_receive_many(values, most);
+    co_return values;
+  }
+
   [[nodiscard]] state& shared() const noexcept {
     detail::require(state_ != nullptr, "a shared_channel was used after it was moved from");
     return *state_;

@@ -19,6 +19,8 @@ namespace pinshard::detail {
 class memory_pool {
  public:
   static constexpr std::size_t largest_block = std::size_t{128} * 1024;
+  /// A sleeping shard collects nothing, so what comes back beyond this is simply freed.
+  static constexpr std::size_t most_uncollected_bytes = std::size_t{4} * 1024 * 1024;
 
   memory_pool(std::size_t bytes_per_size, counters& tally) noexcept;
   memory_pool(memory_pool&&) = delete;
@@ -54,6 +56,7 @@ class memory_pool {
   /// a block may. A later pool may get an earlier one's blocks, which does no harm.
   struct alignas(64) inbox {
     std::atomic<free_block*> top;
+    std::atomic<std::size_t> bytes;  // roughly: a block that races with the owner may be miscounted
   };
   struct free_list {
     free_block* first = nullptr;
@@ -76,7 +79,7 @@ class memory_pool {
   std::uint16_t number_ = no_owner;
   inbox* inbox_ = &unused_inbox_;
   std::array<free_list, size_classes> lists_;
-  inbox unused_inbox_{&end_of_returns};
+  inbox unused_inbox_{.top = &end_of_returns, .bytes = 0};
   counters* tally_;
 };
 
