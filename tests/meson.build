@@ -50,9 +50,26 @@ suites = {
   'load': [reactor_dep, files('load/histogram_test.cpp') + histogram_sources],
 }
 
-# This one counts calls by replacing malloc, which a sanitizer does too.
+# These replace the allocator, which a sanitizer does too.
 if get_option('b_sanitize') == 'none'
-  suites += {'allocation': [net_dep, files('allocation/allocation_test.cpp')]}
+  sched_internals_dep = declare_dependency(
+    dependencies: sched_dep,
+    include_directories: '../sched/src',
+  )
+  suites += {
+    'allocation': [net_dep, files('allocation/allocation_test.cpp')],
+    'model': [
+      sched_internals_dep,
+      files(
+        'model/explorer.cpp',
+        'model/explorer_test.cpp',
+        'model/machine.cpp',
+        'model/protocol_cases.cpp',
+        'model/queue_cases.cpp',
+        'model/stealing_test.cpp',
+      ),
+    ],
+  }
 endif
 
 # Linked whole, since nothing refers to a test by name.

@@ -92,6 +92,41 @@ TEST(a_shard_that_is_stuck_in_a_job, has_its_other_jobs_stolen) {
   run_task(start_all_here, {.shards = 4});
 }
 
+TEST(a_shard_that_is_stuck, has_its_jobs_taken_by_one_that_has_jobs_of_its_own) {
+  const auto get_stuck = [](group& all) -> task<> {
+    all.spawn([] { return call_on(1, toil); });
+    co_await until([] { return counters_of(1)[counter::job_runs] > 10; }).or_fail();
+    const shared_count ran = make_count();
+    co_await together([&] { return offload([](const shared_count& flag) { ++*flag; }, ran); },
+                      [&] { EXPECT_TRUE(block_until([&] { return *ran != 0; })); })
+        .or_fail();
+    all.cancel();
+  };
+  run_task([&] { return with_group(get_stuck); }, {.shards = 2});
+}
+
+TEST(jobs_that_overflowed, are_not_overtaken_by_later_ones) {
+  constexpr int callers = 3000;
+  const shared_count runs = make_count();
+  const auto take_a_number = [](shared_count count) -> job<int> { co_return ++*count; };
+  int longest_wait = 0;
+  const auto call_again_and_again = [&]() -> task<> {
+    for (int round = 0; round < 5; ++round) {
+      const int before = *runs;
+      const int mine = co_await offload(take_a_number, runs).or_fail();
+      longest_wait = std::max(longest_wait, mine - before);
+    }
+  };
+  const auto overload = [&]() -> task<> {
+    co_await with_group([&](group& all) {
+      for (int i = 0; i < callers; ++i) all.spawn(call_again_and_again);
+    }).or_fail();
+    EXPECT_GT(count_of(counter::job_overflows), 0U);
+  };
+  run_task(overload, {.shards = 1, .slice = 1us});
+  EXPECT_LE(longest_wait, callers + (callers / 10));
+}
+
 TEST(a_stream_of_tiny_jobs, wakes_another_shard_by_the_millisecond_and_not_by_the_job) {
   const auto stream = []() -> task<> {
     const time_point start = now();

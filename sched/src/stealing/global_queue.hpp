@@ -17,10 +17,10 @@ class alignas(cache_line) global_queue {
  public:
   using job = typename Platform::job;
 
-  void push(std::span<job* const> added) noexcept {
+  void push(job& added) noexcept {
     const std::scoped_lock lock(mutex_);
-    for (job* each : added) jobs_.push_back(*each);
-    size_.store(size_.load() + added.size());
+    jobs_.push_back(added);
+    size_.store(size_.load() + 1);
   }
 
   /// Takes the oldest: a fair share for one of `takers`, as far as it fits. Says how many.

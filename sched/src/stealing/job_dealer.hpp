@@ -30,6 +30,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <utility>
 #include <vector>
@@ -54,8 +55,8 @@ struct job_exchange {
     if (const auto called = idle.call_sleeper(near, urgent)) posts[*called]->doorbell->wake();
   }
 
-  void push_global(std::span<typename Platform::job* const> jobs, unsigned near) noexcept {
-    global.push(jobs);
+  void push_global(typename Platform::job& added, unsigned near) noexcept {
+    global.push(added);
     call_for_help(near, true);
   }
 
@@ -96,9 +97,16 @@ class job_dealer {
     return queued() != 0 || exchange_->global.size() != 0;
   }
 
+  /// Once the queue has overflowed, jobs go to the global one until that is empty. Otherwise they
+  /// would overtake those that are there, for as long as the overload lasted.
   void push(job& added) noexcept {
-    if (!post_.queue.push(added)) overflow(added);
-    exchange_->call_for_help(index_, false);
+    overflowing_ = (overflowing_ && exchange_->global.size() != 0) || !post_.queue.push(added);
+    if (overflowing_) [[unlikely]] {
+      tally_->add(counter::job_overflows);
+      exchange_->push_global(added, index_);
+    } else {
+      exchange_->call_for_help(index_, false);
+    }
   }
 
   /// The next job to run here, or null.
@@ -116,6 +124,20 @@ class job_dealer {
   void declare_backlog(bool backlog) noexcept {
     if (std::exchange(declared_, backlog) != backlog) post_.backlog.store(backlog);
     if (backlog) exchange_->call_for_help(index_, true);
+  }
+
+  /// For a shard that has jobs of its own, and so never searches. Each call watches one other
+  /// shard, and takes half of its jobs if it has begun none since the call before.
+  void relieve_stuck() noexcept {
+    if (watched_head_ == post_of(watched_).queue.head()) {
+      half_queue taken;
+      for (job* each : take_half_from(watched_, taken)) push(*each);
+    } else {
+      watched_ = (watched_ + 1) % static_cast<unsigned>(sightings_.size());
+    }
+    const job_queue<Platform>& queue = post_of(watched_).queue;
+    const position head = queue.head();
+    watched_head_ = watched_ != index_ && head != queue.tail() ? std::optional(head) : std::nullopt;
   }
 
   // The rest is for a shard whose own queue is empty.
@@ -183,14 +205,6 @@ class job_dealer {
     return *exchange_->posts[shard];
   }
 
-  [[gnu::noinline]] void overflow(job& added) noexcept {
-    tally_->add(counter::job_overflows);
-    std::array<job*, std::tuple_size_v<half_queue> + 1> moved;
-    const std::size_t count = post_.queue.take_half(std::span(moved).first(moved.size() - 1));
-    moved[count] = &added;
-    exchange_->push_global(std::span(moved).first(count + 1), index_);
-  }
-
   /// The queue is empty, so they fit. The caller sees to rule 1.
   bool adopt(std::span<job* const> jobs) noexcept {
     for (job* each : jobs) (void)post_.queue.push(*each);
@@ -199,7 +213,9 @@ class job_dealer {
 
   bool take_from_global() noexcept {
     half_queue taken;
-    const std::size_t count = exchange_->global.take_share(taken, exchange_->posts.size());
+    // A mere share would never empty the global queue, and so never end an overflow.
+    const std::size_t takers = overflowing_ ? 1 : exchange_->posts.size();
+    const std::size_t count = exchange_->global.take_share(taken, takers);
     return adopt(std::span(taken).first(count));
   }
 
@@ -222,11 +238,16 @@ class job_dealer {
 
   bool steal_from(unsigned victim) noexcept {
     half_queue taken;
-    const std::size_t count = post_of(victim).queue.take_half(taken);
-    if (count == 0) return false;
-    tally_->add(counter::steals);
-    tally_->add(counter::jobs_stolen, count);
-    return adopt(std::span(taken).first(count));
+    return adopt(take_half_from(victim, taken));
+  }
+
+  std::span<job* const> take_half_from(unsigned victim, half_queue& into) noexcept {
+    const std::size_t count = post_of(victim).queue.take_half(into);
+    if (count != 0) {
+      tally_->add(counter::steals);
+      tally_->add(counter::jobs_stolen, count);
+    }
+    return std::span(into).first(count);
   }
 
   [[nodiscard]] outlook survey() noexcept {
@@ -258,6 +279,9 @@ class job_dealer {
   counters* tally_;
   unsigned index_;
   unsigned takes_ = 0;
+  unsigned watched_ = 0;                  // by relieve_stuck()
+  std::optional<position> watched_head_;  // if it had jobs
+  bool overflowing_ = false;
   bool declared_ = false;
   bool searching_ = false;
   rest rest_ = rest::none;

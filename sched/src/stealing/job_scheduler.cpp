@@ -34,7 +34,7 @@ job_scheduler::job_scheduler(shard& home, job_setup setup)
 
 void job_scheduler::push_from_outside(job_strand& job) noexcept {
   team_->mobilise();
-  team_->push_global(std::array{&job}, place_);
+  team_->push_global(job, place_);
 }
 
 void job_scheduler::push(job_strand& job) noexcept {
@@ -56,6 +56,10 @@ time_point job_scheduler::run_slice(bool contended) noexcept {
   const bool always_contended = std::exchange(was_contended_, contended) && contended;
   time_point time = home_->io().now();
   slice_end_ = later_by(time, slice_);
+  if (time >= next_relief_) {
+    next_relief_ = time + look_interval;
+    dealer_.relieve_stuck();
+  }
   while (time < slice_end_ && (running_ = dealer_.take()) != nullptr) {
     weigh_backlog(queued());
     home_->tally().add(counter::job_runs);

@@ -90,6 +90,7 @@ class job_scheduler {
   duration typical_run_;
   bool was_contended_ = false;
   time_point next_look_{};
+  time_point next_relief_{};
 
   job_strand* running_ = nullptr;
   bool giving_way_ = false;

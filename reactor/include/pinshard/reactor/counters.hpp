@@ -23,7 +23,7 @@ enum class counter : std::uint8_t {
   spins_rewarded,      ///< Spins that found work.
   jobs_started,        ///< Jobs that this shard offloaded.
   job_runs,            ///< Times that a job began or went on here.
-  job_overflows,       ///< Times that a full queue of jobs spilled into the global one.
+  job_overflows,       ///< Jobs that went to the global queue because its own was full.
   steals,              ///< Times that this shard took from another's queue.
   jobs_stolen,         ///< Jobs that it got that way.
   parks,               ///< Times that it went to sleep until called for jobs.
