@@ -93,6 +93,12 @@ std::size_t blocking_lane::queued() const noexcept {
   return queued_;
 }
 
+bool blocking_lane::owns_this_thread() const noexcept {
+  const std::scoped_lock lock(mutex_);
+  return std::ranges::find(threads_, std::this_thread::get_id(), &std::thread::get_id) !=
+         threads_.end();
+}
+
 void blocking_lane::serve() noexcept {
   for (;;) {
     std::unique_lock lock(mutex_);

@@ -24,6 +24,7 @@ class blocking_lane {
   /// Comes before the answer, or a caller that calls again at once would start a needless thread.
   void note_free_thread() noexcept;
   [[nodiscard]] std::size_t queued() const noexcept;
+  [[nodiscard]] bool owns_this_thread() const noexcept;
   /// No call may be left.
   void stop() noexcept;
 
@@ -57,6 +58,9 @@ class blocking_pool {
   }
   [[nodiscard]] std::size_t queued() const noexcept {
     return users_.queued() + framework_.queued();
+  }
+  [[nodiscard]] bool owns_this_thread() const noexcept {
+    return users_.owns_this_thread() || framework_.owns_this_thread();
   }
 
   void stop() noexcept {

@@ -109,10 +109,14 @@ result<> shard_threads::start(const topology& machine, const runtime_options& op
 }
 
 void shard_threads::stop(duration grace) noexcept {
-  for (const std::thread& thread : threads_) {
-    require(thread.get_id() != std::this_thread::get_id(),
-            "a runtime cannot be stopped from one of its own shards");
-  }
+  // Before the lock, whose holder would be waiting for this very thread.
+  const shard* here = shard::current_or_null();
+  require(here == nullptr || &here->commons() != &commons_,
+          "a runtime cannot be stopped from one of its own shards");
+  require(!commons_.blocking.owns_this_thread(),
+          "a runtime cannot be stopped from one of its own blocking calls");
+
+  const std::scoped_lock lock(stopping_);
   commons_.gate->close();
   std::vector<stop_message> messages(threads_.size());
   for (std::size_t index = 0; index < threads_.size(); ++index) {

@@ -9,6 +9,7 @@
 #include <pinshard/sched/runtime.hpp>
 
 #include <memory>
+#include <mutex>
 #include <thread>
 #include <vector>
 
@@ -41,6 +42,7 @@ class shard_threads {
   runtime_commons commons_;
   std::shared_ptr<job_team> team_;  // null with stealing off
   std::vector<std::unique_ptr<shard>> shards_;
+  std::mutex stopping_;  // held for the whole of a stop()
   std::vector<std::thread> threads_;
 };
 

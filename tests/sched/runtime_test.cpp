@@ -4,6 +4,7 @@
 #include "../support/task_test.hpp"
 
 #include <pinshard/reactor/buffer.hpp>
+#include <pinshard/sched/blocking.hpp>
 #include <pinshard/sched/detail/shard.hpp>
 
 #include <malloc.h>
@@ -94,6 +95,29 @@ TEST(a_runtime, cancels_its_task_on_a_stop_request_whenever_that_comes) {
       EXPECT_EQ(*shards.run([] { return 1; }, stop.get_token()), 1);
     }
   }
+}
+
+TEST(a_runtime, may_be_stopped_by_several_threads_at_once) {
+  for (int round = 0; round < 50; ++round) {
+    runtime shards = runtime::start({.shards = 2}).value();
+    const std::jthread one([&] { shards.stop(); });
+    const std::jthread another([&] { shards.stop(); });
+    shards.stop();
+    EXPECT_EQ(shards.run([] {}).error(), errc::shutting_down);
+  }
+}
+
+TEST(a_runtime, aborts_when_one_of_its_own_threads_stops_it) {
+  const auto on_a_shard = [] {
+    runtime shards = runtime::start({.shards = 1}).value();
+    (void)shards.run([&] { shards.stop(); });
+  };
+  const auto on_the_pool = [] {
+    runtime shards = runtime::start({.shards = 1}).value();
+    (void)shards.run([&] { return run_blocking([&] { shards.stop(); }); });
+  };
+  EXPECT_DEATH(on_a_shard(), "cannot be stopped from one of its own shards");
+  EXPECT_DEATH(on_the_pool(), "cannot be stopped from one of its own blocking calls");
 }
 
 TEST(a_runtime, starts_and_stops_ten_thousand_times_with_nothing_lost_or_left) {

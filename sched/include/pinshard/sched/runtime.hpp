@@ -72,6 +72,9 @@ class runtime {
 
   /// Cancels whatever plain threads are running, waits for it, and ends the shards. Connections
   /// that were closed with output still queued get up to `grace` to deliver it.
+  ///
+  /// Several threads may call it at once: the first one's grace counts, and all wait for the end.
+  /// On one of the runtime's own threads, a shard or one of run_blocking(), it aborts.
   void stop(duration grace = 30s) noexcept;
 
   [[nodiscard]] unsigned shard_count() const noexcept;
