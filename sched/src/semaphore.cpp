@@ -6,12 +6,23 @@
 #include <fmt/format.h>
 
 namespace pinshard {
+namespace {
+
+bool in_a_job() noexcept {
+  const detail::shard* here = detail::shard::current_or_null();
+  return here != nullptr && here->in_a_job();
+}
+
+}  // namespace
 
 constinit const semaphore::complaints semaphore::own_complaints{
     .off_shard = "a semaphore or its permit was used off its shard: reach it with call_on()",
     .destroyed_in_use = "a semaphore was destroyed while a task held a permit or waited for one"};
 
 semaphore::semaphore(std::size_t total) noexcept : semaphore(total, own_complaints) {}
+
+semaphore::semaphore(std::size_t total, const complaints& wording) noexcept
+    : total_(total), available_(total), made_by_a_job_(in_a_job()), complaints_(&wording) {}
 
 semaphore::~semaphore() {
   detail::require(available_ == total_ && waiters_.empty(), complaints_->destroyed_in_use);
@@ -20,6 +31,7 @@ semaphore::~semaphore() {
 }
 
 std::optional<semaphore::permit> semaphore::try_acquire(std::size_t count) noexcept {
+  if (free_to_move()) home_ = {};
   home_.claim(complaints_->off_shard);
   if (!waiters_.empty() || count > available_) return std::nullopt;
   return lend(count);

@@ -122,6 +122,16 @@ TASK_TEST(a_resource_pool, says_what_was_waited_for_too_long) {
   EXPECT_EQ(pool.waiting(), 0U);
 }
 
+TASK_TEST(a_resource_pool, that_a_job_made_moves_with_its_idle_resources) {
+  const auto use_on_both_shards = []() -> job<> {
+    number_pool pool({}, counting());
+    const auto borrow = [&]() -> task<> { EXPECT_EQ(*co_await pool.acquire().or_fail(), 1); };
+    co_await call_on(0, borrow).or_fail();
+    co_await call_on(1, borrow).or_fail();
+  };
+  co_await offload(use_on_both_shards).or_fail();
+}
+
 TEST(a_resource_pool, aborts_on_misuse) {
   const auto off_shard = []() -> task<> {
     number_pool pool({}, counting());

@@ -1,5 +1,5 @@
 // The semaphore, and the mutex that is built on it.
-#include "../support/task_test.hpp"
+#include "../support/job_test.hpp"
 
 #include <pinshard/sched/mutex.hpp>
 #include <pinshard/sched/semaphore.hpp>
@@ -113,6 +113,30 @@ TASK_TEST(a_semaphore, may_be_destroyed_as_soon_as_its_last_waiter_is_cancelled)
       units.reset();
     });
   }).or_fail();
+}
+
+TASK_TEST(a_semaphore, that_a_job_made_moves_with_it_while_it_is_idle) {
+  const auto use_on_both_shards = []() -> job<> {
+    semaphore units(1);
+    const auto borrow = [&]() -> task<> { EXPECT_TRUE(co_await units.acquire()); };
+    co_await borrow().or_fail();
+    co_await call_on(1 - this_shard(), [&] { EXPECT_EQ(units.available(), 1U); }).or_fail();
+    co_await call_on(0, borrow).or_fail();
+    co_await call_on(1, borrow).or_fail();
+  };
+  co_await offload(use_on_both_shards).or_fail();
+}
+
+TEST(a_semaphore, that_a_job_made_stays_on_its_shard_while_a_permit_is_out) {
+  const auto misuse = []() -> job<> {
+    semaphore units(2);
+    (void)co_await call_on(0, [&]() -> task<> {
+      const permit held = co_await units.acquire().or_fail();
+      (void)co_await call_on(1, [&] { (void)units.try_acquire(); });
+    });
+  };
+  EXPECT_DEATH(run_task([&]() -> task<> { (void)co_await offload(misuse); }),
+               "a semaphore or its permit was used off its shard");
 }
 
 TEST(a_semaphore, belongs_to_the_first_shard_that_uses_it) {

@@ -9,7 +9,7 @@ namespace pinshard {
 
 /// Tasks get the lock in the order of their arrival. It is not recursive: a task that locks it
 /// twice waits for itself. It and its guards are only for the first shard that uses it, and it must
-/// outlive its waiters and its guard.
+/// outlive its waiters and its guard. One that a job made may move while it is unlocked.
 class mutex : detail::shard_local {
  public:
   /// Unlocks when it is destroyed, or at release().

@@ -36,7 +36,7 @@ task<semaphore::permit> wait_for_place(semaphore& places, const resource_pool_op
 
 /// Lends resources in the order in which tasks ask, and makes one only when none is idle. It and
 /// its leases are only for the first shard that uses it, and it must outlive its waiters and its
-/// leases.
+/// leases. One that a job made may move while it has neither, and its resources move with it.
 template <class T>
 class resource_pool : detail::shard_local {
  public:

@@ -13,6 +13,9 @@ namespace pinshard {
 /// A fixed number of units, which tasks borrow strictly in the order of their arrival: nobody gets
 /// any while an earlier task waits. It and its permits are only for the first shard that uses it,
 /// and it must outlive its waiters and its permits.
+///
+/// One that a job made has to move with that job, so it is a shard's only while it has a permit out
+/// or a waiter.
 class semaphore : detail::shard_local {
  public:
   /// Borrowed units, which go back when it is destroyed.
@@ -99,10 +102,14 @@ class semaphore : detail::shard_local {
 
   static const complaints own_complaints;
 
-  semaphore(std::size_t total, const complaints& wording) noexcept
-      : total_(total), available_(total), complaints_(&wording) {}
+  semaphore(std::size_t total, const complaints& wording) noexcept;
 
-  void check_home() const noexcept { home_.check(complaints_->off_shard); }
+  [[nodiscard]] bool free_to_move() const noexcept {
+    return made_by_a_job_ && available_ == total_ && waiters_.empty() && !review_.linked();
+  }
+  void check_home() const noexcept {
+    if (!free_to_move()) home_.check(complaints_->off_shard);
+  }
   permit lend(std::size_t count) noexcept;
   void take_back(std::size_t count) noexcept;
   void serve_waiters() noexcept;
@@ -113,6 +120,9 @@ class semaphore : detail::shard_local {
   detail::intrusive_list<waiter, detail::continuation> waiters_;
   review review_{*this};
   detail::home_shard home_;
+  // Any other keeps its home for good, so that two shards which share it are caught at once and not
+  // only when their uses happen to overlap.
+  bool made_by_a_job_;
   const complaints* complaints_;
 };
 
