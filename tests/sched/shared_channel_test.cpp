@@ -1,11 +1,33 @@
 // Channels between shards, jobs and plain threads.
 #include "../support/job_test.hpp"
 
+#include <pinshard/sched/detail/shard.hpp>
 #include <pinshard/sched/shared_channel.hpp>
 
 #include <gmock/gmock.h>
 
 #include <numeric>
+
+namespace pinshard::test {
+namespace {
+
+/// Moves slowly on a plain thread, and checks that its channel is still there afterwards.
+struct dawdler {
+  explicit dawdler(const std::atomic<bool>& gone) : channel_gone(&gone) {}
+  dawdler(dawdler&& other) noexcept : channel_gone(other.channel_gone) {
+    if (detail::shard::current_or_null() != nullptr) return;
+    std::this_thread::sleep_for(20ms);
+    EXPECT_FALSE(*channel_gone);
+  }
+
+  const std::atomic<bool>* channel_gone;
+};
+
+}  // namespace
+}  // namespace pinshard::test
+
+template <>
+inline constexpr bool pinshard::enable_sendable<pinshard::test::dawdler> = true;
 
 namespace pinshard::test {
 namespace {
@@ -81,6 +103,17 @@ TASK_TEST(a_shared_channel, takes_values_from_a_plain_thread) {
     EXPECT_EQ(*co_await numbers.receive(), expected);
 }
 
+TASK_TEST(a_shared_channel, outlives_the_call_that_wakes_the_owner_of_its_last_handle) {
+  std::atomic<bool> gone = false;
+  auto only = std::make_unique<shared_channel<dawdler>>(0);
+  const std::jthread taker([&borrowed = *only] {
+    while (!borrowed.try_receive()) std::this_thread::yield();
+  });
+  co_await only->send(dawdler(gone)).or_fail();
+  only.reset();
+  gone = true;
+}
+
 TASK_TEST(a_shared_channel, moves_many_values_though_the_handles_that_were_asked_are_gone) {
   std::optional<shared_channel<int>> handle(std::in_place, 4);
   task<> sending = handle->send_many({1, 2, 3});
@@ -127,6 +160,12 @@ TEST(a_shared_channel, loses_and_repeats_nothing_when_waits_are_cancelled_all_th
            {.shards = shards});
   EXPECT_TRUE(std::ranges::all_of(arrivals, [](const auto& count) { return count == 1; }));
   EXPECT_GT(timeouts, 0);
+}
+
+TASK_TEST(a_shared_channel, sends_many_bools) {
+  const shared_channel<bool> flags(4);
+  co_await flags.send_many({true, false, true}).or_fail();
+  EXPECT_THAT(*co_await flags.receive_many(4), ElementsAre(true, false, true));
 }
 
 }  // namespace

@@ -20,6 +20,7 @@ class local_access {
     home_.claim("a channel was used off its shard: between shards, use a shared_channel");
     return {};
   }
+  static void await_exit() noexcept {}
   static void enlist(waiter& /*joining*/) noexcept {}
 
  private:
@@ -30,7 +31,7 @@ class local_access {
 
 /// Any number of tasks may send and receive. Values, waiting senders and waiting receivers each
 /// keep their order. It is only for the first shard that uses it, and must outlive its waiters.
-/// Moving a T must not throw.
+/// Moving a T must not throw, and a T is not a bare error: send a result<>.
 template <class T>
 class channel : detail::shard_local {
   using state = detail::basic_channel<T, detail::local_access>;

@@ -8,7 +8,6 @@
 
 #include <cstddef>
 #include <memory>
-#include <span>
 #include <utility>
 #include <vector>
 
@@ -55,9 +54,9 @@ class shared_channel {
   // A task starts later than it is made, so these take a handle of their own.
 
   static task<> send_all(shared_channel to, std::vector<T> values) {
-    for (std::span<T> rest = values; !rest.empty();) {
-      co_await to.send(std::move(rest.front())).or_fail();
-      rest = rest.subspan(1 + to.shared().try_send_many(rest.subspan(1)));
+    for (std::size_t next = 0; next != values.size();) {
+      co_await to.send(std::move(values[next])).or_fail();
+      next = to.shared().try_send_many(values, next + 1);
     }
   }
 

@@ -6,7 +6,6 @@
 
 #include <cerrno>
 #include <cstddef>
-#include <span>
 #include <utility>
 #include <vector>
 
@@ -14,8 +13,13 @@ namespace pinshard::detail {
 
 /// `Access` says how the state is guarded. Its enter() gives something to hold while using the
 /// state, its `waiter` is the kind of wait that suits, and its enlist() prepares one for a line.
+/// Its await_exit() returns when nobody holds what enter() gave.
 template <class T, class Access>
 class basic_channel {
+  static_assert(!error_like<T>,
+                "a bare error that is received would look like a failure to receive: send a "
+                "result<>");
+
   using waiter = typename Access::waiter;
 
  public:
@@ -74,6 +78,8 @@ class basic_channel {
   basic_channel(basic_channel&&) = delete;
   basic_channel& operator=(basic_channel&&) = delete;
   ~basic_channel() {
+    // A waiter may destroy the channel while the thread that woke it is still inside.
+    access_.await_exit();
     require(senders_.empty() && receivers_.empty(),
             "a channel was destroyed while a task was waiting for it");
   }
@@ -86,12 +92,14 @@ class basic_channel {
     return error::from_code(errc::limit_exceeded, "sending to a full channel");
   }
 
-  /// Sends from the front until one does not fit, and says how many went.
-  std::size_t try_send_many(std::span<T> values) {
+  /// Sends from `next` on until one does not fit, and gives the index of that one.
+  std::size_t try_send_many(std::vector<T>& values, std::size_t next) {
     [[maybe_unused]] const auto entered = access_.enter();
-    std::size_t sent = 0;
-    while (sent != values.size() && offer(values[sent])) ++sent;
-    return sent;
+    for (; next != values.size(); ++next) {
+      T&& value = std::move(values[next]);  // a temporary, for a vector<bool>
+      if (!offer(value)) break;
+    }
+    return next;
   }
 
   result<T> try_receive() {

@@ -44,6 +44,7 @@ class shared_access {
   ~shared_access() { pthread_mutex_destroy(&mutex_); }
 
   [[nodiscard]] std::unique_lock<shared_access> enter() noexcept { return std::unique_lock(*this); }
+  void await_exit() noexcept { const auto entered = enter(); }
   /// Under the lock, for a waiter that is joining a line.
   void enlist(waiter& joining) noexcept;
 
