@@ -5,7 +5,29 @@
 
 #include <gmock/gmock.h>
 
+#include <exception>
 #include <stdexcept>
+
+namespace pinshard::test {
+namespace {
+
+/// Throws when it has been moved too often on shard 1.
+struct brittle {
+  explicit brittle(int moves) : moves_left(moves) {}
+  // NOLINTNEXTLINE(performance-noexcept-move-constructor): its purpose
+  brittle(brittle&& other) : moves_left(other.moves_left) {
+    // A plain throw would have clang-tidy blame the move of whatever holds one of these.
+    if (this_shard() == 1 && moves_left-- == 0) std::rethrow_exception(std::make_exception_ptr(0));
+  }
+
+  int moves_left;
+};
+
+}  // namespace
+}  // namespace pinshard::test
+
+template <>
+inline constexpr bool pinshard::enable_sendable<pinshard::test::brittle> = true;
 
 namespace pinshard::test {
 namespace {
@@ -130,6 +152,29 @@ TASK_TEST(a_sharded_service, is_called_everywhere_though_the_handle_that_was_ask
     EXPECT_EQ(co_await std::move(total).or_fail(), 7U);
   };
   co_await with_sharded<store>(body, make_count()).or_fail();
+}
+
+TASK_TEST(a_sharded_service, stops_whichever_move_of_an_argument_throws) {
+  const auto body = [](sharded<store> stores) -> task<> {
+    const auto take = [](store& /*instance*/, const brittle& /*argument*/) {};
+    int moves = 0;
+    while (!co_await stores.call(1, take, brittle(moves))) ++moves;
+    EXPECT_GT(moves, 0);
+  };
+  co_await with_sharded<store>(body, make_count()).or_fail();
+}
+
+struct plain_service {
+  bool stop() { return std::exchange(number, 0U) != 0; }
+  unsigned number = 1 + this_shard();
+};
+
+TASK_TEST(a_sharded_service, gives_its_data_members_and_may_stop_with_a_value) {
+  const auto body = [](sharded<plain_service> services) -> task<> {
+    EXPECT_EQ(*co_await services.call(1, &plain_service::number), 2U);
+    EXPECT_EQ(*co_await services.map_reduce(&plain_service::number, 0U, std::plus()), 3U);
+  };
+  co_await with_sharded<plain_service>(body).or_fail();
 }
 
 }  // namespace

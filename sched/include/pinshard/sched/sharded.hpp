@@ -35,28 +35,42 @@ class service_host {
 
   template <class Function, class... Args>
   task<value_of_call<Function, Service&, Args...>> call(Function function, Args... args) {
-    ++calls_;
-    auto outcome = co_await as_call(std::move(function), std::move(args)...);
-    if (--calls_ == 0 && !open_) unused_.set();
-    co_return co_await std::move(outcome).or_fail();
+    const call_in_progress counted(*this);
+    co_return co_await as_call(std::move(function), std::move(args)...).or_fail();
   }
 
   /// Its stop() comes first, since that may be what ends the calls.
   task<> stop() {
     if (!std::exchange(open_, false)) co_return;
-    result<> stopped;
+    error failure;
     if constexpr (requires { service_.stop(); }) {
-      stopped = co_await as_task([this] { return service_.stop(); });
+      failure = (co_await as_task([this] { return service_.stop(); })).error();
     }
     if (calls_ != 0) co_await unused_.wait().or_fail();
-    co_await stopped.or_fail();
+    if (failure) co_await fail(std::move(failure));
   }
 
  private:
+  /// Holds stop() back until the call has ended, even by an exception.
+  class call_in_progress {
+   public:
+    explicit call_in_progress(service_host& host) noexcept : host_(&host) { ++host_->calls_; }
+    call_in_progress(call_in_progress&&) = delete;
+    call_in_progress& operator=(call_in_progress&&) = delete;
+    ~call_in_progress() {
+      if (--host_->calls_ == 0 && !host_->open_) host_->unused_.set();
+    }
+
+   private:
+    service_host* host_;
+  };
+
   template <class Function, class... Args>
   auto as_call(Function function, Args... args) {
     if constexpr (std::is_member_function_pointer_v<Function>) {
       return call_as_task(function, &service_, std::move(args)...);
+    } else if constexpr (std::is_member_object_pointer_v<Function>) {
+      return call_as_task([this, function] { return service_.*function; });
     } else {
       return call_as_task<Function, Service&, Args...>(function, service_, std::move(args)...);
     }
@@ -80,7 +94,8 @@ task<> with_sharded(Body body, Args... args);
 /// stay alive while it is awaited. Once the with_sharded() has ended, calls fail with errc::closed.
 ///
 /// A function here is a member of the service, or one without captures that takes a Service& first.
-/// It may give a value, a result or a task. Its arguments and its value must be sendable.
+/// It may give a value, a result or a task, and a data member gives a copy of itself. Its arguments
+/// and its value must be sendable.
 template <class Service>
 class sharded {
   template <class Function, class... Args>
@@ -98,9 +113,7 @@ class sharded {
   /// Calls one shard's instance, as call_on() would.
   template <class Function, class... Args>
   auto call(unsigned shard, Function function, Args... args) const {
-    detail::check_sendable_function<Function>();
-    detail::check_sendable<value_of<Function, Args...>>();
-    (detail::check_sendable<Args>(), ...);
+    check_call<Function, Args...>();
     return call_on(shard, call_here<Function, Args...>, &hosts(), std::move(function),
                    std::move(args)...);
   }
@@ -108,8 +121,8 @@ class sharded {
   /// Calls every instance at once, each with copies of the arguments. Values come in a vector, by
   /// shard. The first failure cancels the other calls and is the result.
   template <class Function, class... Args>
-  task<detail::collected<value_of<Function, Args...>>> call_all(Function function,
-                                                                Args... args) const {
+  auto call_all(Function function, Args... args) const {
+    check_call<Function, Args...>();
     return call_each(*this, std::move(function), std::move(args)...);
   }
 
@@ -132,6 +145,16 @@ class sharded {
   [[nodiscard]] host_list& hosts() const noexcept {
     detail::require(hosts_ != nullptr, "a sharded service was used after it was moved from");
     return *hosts_;
+  }
+
+  template <class Function, class... Args>
+  static consteval void check_call() {
+    static_assert(std::invocable<Function&, Service&, Args...>,
+                  "this function cannot be called on the service with these arguments: it is a "
+                  "member or takes the Service& first, and takes the rest by value or by const&");
+    detail::check_sendable_function<Function>();
+    detail::check_sendable<value_of<Function, Args...>>();
+    (detail::check_sendable<Args>(), ...);
   }
 
   template <class Function, class... Args>
@@ -175,6 +198,7 @@ inline constexpr bool enable_sendable<sharded<Service>> = true;
 ///
 /// If the service has a start(), each is awaited before the body runs. If it has a stop(), that is
 /// awaited afterwards, out of the reach of cancellation, on every instance that had started.
+/// Either fails by a result or a task. A plain value, even `false`, is ignored.
 template <class Service, class Body, class... Args>
 task<> with_sharded(Body body, Args... args) {
   static_assert(std::invocable<Body&, sharded<Service>>,
