@@ -3,7 +3,7 @@
 
 #include <pinshard/sched/detail/invoke.hpp>
 #include <pinshard/sched/detail/remote_work.hpp>
-#include <pinshard/sched/detail/shard_local.hpp>
+#include <pinshard/sched/detail/stays_home.hpp>
 
 #include <cstdint>
 #include <tuple>

@@ -3,7 +3,7 @@
 
 #include <pinshard/sched/detail/invoke.hpp>
 #include <pinshard/sched/detail/remote_work.hpp>
-#include <pinshard/sched/detail/shard_local.hpp>
+#include <pinshard/sched/detail/stays_home.hpp>
 #include <pinshard/sched/detail/strand.hpp>
 
 #include <tuple>
@@ -33,6 +33,9 @@ class remote_call_base : public remote_work, private strand {
 /// A function and its arguments, on their way to the shard that will call it.
 template <class Function, class... Args>
 class remote_call final : public remote_call_base {
+  static_assert(!awaitable<Function>,
+                "call_on takes a function and its arguments: write call_on(shard, work, a, b) in "
+                "place of call_on(shard, work(a, b))");
   static_assert(std::invocable<Function&, Args...>,
                 "this function cannot be called with these arguments; they are passed as copies, "
                 "so a reference parameter needs std::ref(argument)");
