@@ -10,8 +10,11 @@ PRELUDE = """
 #include <pinshard/net/app.hpp>
 #include <pinshard/net/tcp.hpp>
 #include <pinshard/sched/blocking.hpp>
+#include <pinshard/sched/channel.hpp>
 #include <pinshard/sched/mutex.hpp>
 #include <pinshard/sched/parallel.hpp>
+#include <pinshard/sched/promise.hpp>
+#include <pinshard/sched/runtime_handle.hpp>
 #include <pinshard/sched/sharded.hpp>
 #include <pinshard/sched/shared_channel.hpp>
 using namespace pinshard;
@@ -25,7 +28,14 @@ job<int> crunch(int);
 struct order { int id; };
 struct approved_order { int id; };
 template <> inline constexpr bool pinshard::enable_sendable<approved_order> = true;
-struct store { std::string name; std::string_view view(); std::string copy(); };
+struct store {
+  std::string name;
+  std::string_view view();
+  std::string copy();
+  void rename(std::string);
+};
+struct opaque;
+struct closer { void operator()(opaque*) const; };
 inline mutex global_lock;
 """
 
@@ -229,6 +239,136 @@ MISTAKES = {
         wrong="(void)co_await run_blocking(compute);",
         right="(void)co_await run_blocking(validate);",
         message="run_blocking is for plain functions",
+    ),
+    "a channel of errors": Mistake(
+        wrong="channel<error> failures(1);",
+        right="channel<result<>> failures(1); (void)failures.try_receive();",
+        message="send a result<>",
+    ),
+    "a shared channel of error codes": Mistake(
+        wrong="shared_channel<errc> failures(1);",
+        right="shared_channel<result<>> failures(1);",
+        message="send a result<>",
+    ),
+    "sending a connection in a box": Mistake(
+        wrong="(void)co_await call_on(1, [](auto) {}, std::unique_ptr<tcp::connection>());",
+        right="(void)co_await call_on(1, [](auto, auto) {}, &peer, std::ref(peer));",
+        message="belongs to one shard",
+    ),
+    "taking an optional connection": Mistake(
+        wrong="(void)co_await call_on(1, [] { return std::optional<tcp::connection>(); });",
+        right="(void)co_await call_on(1, [] { return std::unique_ptr<opaque, closer>(); });",
+        message="belongs to one shard",
+    ),
+    "connections on the blocking pool": Mistake(
+        wrong="(void)co_await run_blocking([](auto) {}, std::vector<tcp::connection>());",
+        right="(void)co_await run_blocking([](auto) {}, std::vector<tcp::connection*>());",
+        message="belongs to one shard",
+    ),
+    "a connection deep in a value": Mistake(
+        wrong="(void)co_await call_on(1, [] { return std::map<int, std::array<mutex, 1>>(); });",
+        right="(void)co_await call_on(1, [] { return std::map<int, std::array<order, 1>>(); });",
+        message="belongs to one shard",
+    ),
+    "a job that shares what has no type": Mistake(
+        wrong="(void)[](std::shared_ptr<const void>) -> job<> { co_return; };",
+        right="(void)[](std::shared_ptr<const int>) -> job<> { co_return; };",
+        message="is not known to be sendable",
+    ),
+    "a job that shares a box as const": Mistake(
+        wrong="(void)[](std::shared_ptr<const std::unique_ptr<int>>) -> job<> { co_return; };",
+        right="(void)[](std::shared_ptr<const std::unique_ptr<const int>>) "
+        "-> job<> { co_return; };",
+        message="const does not reach through a std::unique_ptr",
+    ),
+    "a parallel loop that shares a box": Mistake(
+        wrong="(void)co_await parallel_for(std::vector{1}, [](int, auto&) {}, "
+        "std::unique_ptr<int>());",
+        right="(void)co_await parallel_for(std::vector{1}, [](int, auto&) {}, "
+        "std::unique_ptr<const int>());",
+        message="const does not reach through a std::unique_ptr",
+    ),
+    "starting a callback with a task": Mistake(
+        wrong="(void)co_await await_callback([](promise<>) -> task<> { co_return; });",
+        right="(void)co_await await_callback([](promise<>) {});",
+        message="await_callback takes plain functions",
+    ),
+    "aborting a callback with a task": Mistake(
+        wrong="(void)co_await await_callback([](promise<>) {}, compute);",
+        right="(void)co_await await_callback([](promise<>) {}, [] {});",
+        message="await_callback takes plain functions",
+    ),
+    "offloading a string literal": Mistake(
+        wrong='(void)co_await offload([](std::string) {}, "a");',
+        right='(void)co_await offload([](std::string) {}, std::string("a"));',
+        message='std::string("...")',
+    ),
+    "a string literal for a service's member": Mistake(
+        wrong='(void)[](sharded<store> all) { return all.call(0, &store::rename, "a"); };',
+        right="(void)[](sharded<store> all) { return all.call(0, &store::rename, "
+        'std::string("a")); };',
+        message='std::string("...")',
+    ),
+    "a string literal for a service": Mistake(
+        wrong='(void)co_await with_sharded<store>([](sharded<store>) {}, "a");',
+        right='(void)co_await with_sharded<store>([](sharded<store>) {}, std::string("a"));',
+        message='std::string("...")',
+    ),
+    "a string literal for a parallel loop": Mistake(
+        wrong='(void)co_await parallel_for(std::vector{1}, [](int, std::string) {}, "a");',
+        right="(void)co_await parallel_for(std::vector{1}, [](int, std::string) {}, "
+        'std::string("a"));',
+        message='std::string("...")',
+    ),
+    "offloading too few arguments": Mistake(
+        wrong="(void)co_await offload(crunch);",
+        right="(void)co_await offload(crunch, 1);",
+        message="offload cannot call this function with these arguments",
+    ),
+    "offloading the wrong argument from a thread": Mistake(
+        wrong="(void)this_runtime().offload(crunch, std::string());",
+        right="(void)this_runtime().offload(crunch, 1);",
+        message="offload cannot call this function with these arguments",
+    ),
+    "the wrong argument for a service": Mistake(
+        wrong="(void)[](sharded<store> all) { return all.call(0, &store::rename, 1); };",
+        right="(void)[](sharded<store> all) { return all.call(0, &store::copy); };",
+        message="cannot be called on the service with these arguments",
+    ),
+    "the wrong argument for every service": Mistake(
+        wrong="(void)[](sharded<store> all) { return all.call_all(&store::rename, 1); };",
+        right="(void)[](sharded<store> all) { return all.call_all(&store::copy); };",
+        message="cannot be called on the service with these arguments",
+    ),
+    "a parallel loop that changes its elements": Mistake(
+        wrong="(void)co_await parallel_for(std::vector{1}, [](int& n) { n *= 2; });",
+        right="(void)co_await parallel_for(std::vector{1}, [](int n) { return n * 2; });",
+        message="return the new value",
+    ),
+    "a parallel loop of tasks": Mistake(
+        wrong="(void)co_await parallel_for(std::vector{1}, work);",
+        right="(void)co_await parallel_for(std::vector{1}, crunch);",
+        message="make it a job<T>",
+    ),
+    "a parallel loop over a list": Mistake(
+        wrong="(void)co_await parallel_for(std::list{1}, crunch);",
+        right="(void)co_await parallel_for(std::deque{1}, crunch);",
+        message="move the elements into a std::vector",
+    ),
+    "a parallel loop without an end": Mistake(
+        wrong="(void)co_await parallel_for(std::views::iota(0), crunch);",
+        right="(void)co_await parallel_for(std::views::iota(0, 9), crunch);",
+        message="a size and random access",
+    ),
+    "a value from every shard": Mistake(
+        wrong="(void)co_await on_every_shard(compute);",
+        right="(void)co_await on_every_shard([] { return work(1); });",
+        message="on_every_shard gives no values",
+    ),
+    "calling a shard with a call": Mistake(
+        wrong="(void)co_await call_on(1, crunch(1));",
+        right="(void)co_await call_on(1, crunch, 1);",
+        message="in place of call_on(shard, work(a, b))",
     ),
 }
 

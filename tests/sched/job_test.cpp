@@ -2,6 +2,7 @@
 #include "../support/job_test.hpp"
 
 #include <pinshard/sched/parallel.hpp>
+#include <pinshard/sched/shared_channel.hpp>
 
 #include <gmock/gmock.h>
 
@@ -18,6 +19,19 @@ static_assert(sendable<std::tuple<duration, time_point, errc, result<int>>>);
 static_assert(!sendable<std::shared_ptr<std::string>> && !sendable<const char*> && !sendable<int&>);
 static_assert(!sendable<std::vector<std::string_view>> && !sendable<std::map<int, int*>>);
 static_assert(!sendable<task<>> && !sendable<std::function<void()>>);
+static_assert(sendable<std::tuple<std::nullptr_t, std::exception_ptr, std::error_condition,
+                                  std::stop_token, std::bitset<8>, std::chrono::year_month_day>>);
+static_assert(!sendable<std::shared_ptr<const std::vector<std::unique_ptr<int>>>>);
+static_assert(sendable<std::shared_ptr<const shared_channel<std::unique_ptr<int>>>>);
+
+template <class T, class... Holders>
+constexpr bool as_sendable_as = ((sendable<Holders> == sendable<T>) && ...);
+template <class T>
+constexpr bool decides_for_its_holders =
+    as_sendable_as<T, std::expected<T, int>, std::expected<void, T>, std::forward_list<T>,
+                   std::unordered_multiset<T>, std::unordered_multimap<int, T>, std::stack<T>,
+                   std::queue<T>, std::priority_queue<T>>;
+static_assert(decides_for_its_holders<int> && decides_for_its_holders<int*>);
 
 job<int> sum(std::vector<int> numbers) {
   int total = 0;
@@ -207,6 +221,12 @@ TASK_TEST(parallel_for, gives_the_values_in_the_order_of_the_range) {
   rows.emplace_back();
   EXPECT_THAT(*co_await parallel_for(std::move(rows), sum), ElementsAre(8, 8, 0));
   EXPECT_THAT(*co_await parallel_for(std::vector<std::vector<int>>(), sum), ElementsAre());
+}
+
+TASK_TEST(parallel_for, counts_up_to_a_bound_of_another_type) {
+  const auto same = [](unsigned index) { return index; };
+  EXPECT_THAT(*co_await parallel_for(std::views::iota(0U, std::size_t{3}), same),
+              ElementsAre(0, 1, 2));
 }
 
 TASK_TEST(parallel_for, uses_every_shard) {

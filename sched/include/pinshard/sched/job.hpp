@@ -157,6 +157,9 @@ auto make_job(Function function, Args... args) {
   static_assert(!is_job<Function>,
                 "offload takes a function and its arguments: write offload(work, a, b) in place of "
                 "offload(work(a, b))");
+  static_assert(std::invocable<Function&, Args...>,
+                "offload cannot call this function with these arguments; it passes copies, so the "
+                "function takes each by value");
   check_sendable_function<Function>();
   using returned = std::invoke_result_t<Function&, Args...>;
   if constexpr (is_job<returned>) {

@@ -16,8 +16,8 @@
 
 namespace pinshard {
 
-template <std::integral Number>
-inline constexpr bool enable_sendable<std::ranges::iota_view<Number, Number>> = true;
+template <std::integral Number, std::integral Bound>
+inline constexpr bool enable_sendable<std::ranges::iota_view<Number, Bound>> = true;
 
 namespace detail {
 
@@ -95,24 +95,11 @@ job<> work_through(Loop* loop) {
   }
 }
 
-}  // namespace detail
-
-/// Calls `body(element, args...)` for each element of `range`, which is a container or a
-/// std::views::iota, in jobs that idle shards steal. The body is a job, or a plain function that
-/// gives a value or a result and may take the arguments by const reference. Values come in a
-/// vector, in the order of the range. The range, the arguments and the values must be sendable.
-///
-/// It is for computing: no more elements are in progress at once than there are shards. The first
-/// failure, or cancellation, skips the elements that have not begun and cancels those that have.
-template <std::ranges::random_access_range Range, class Body, class... Args>
-task<detail::collected<typename detail::parallel_loop<Range, Body, Args...>::value_type>>
-parallel_for(Range range, Body body, Args... args) {
-  using loop_type = detail::parallel_loop<Range, Body, Args...>;
-  detail::check_sendable<Range>();
-  detail::check_sendable_function<Body>();
-  detail::check_sendable<typename loop_type::value_type>();
-  (detail::check_sendable<Args>(), ...);
-
+template <class Range, class Body, class... Args>
+task<collected<typename parallel_loop<Range, Body, Args...>::value_type>> run_loop(Range range,
+                                                                                   Body body,
+                                                                                   Args... args) {
+  using loop_type = parallel_loop<Range, Body, Args...>;
   const auto count = static_cast<std::size_t>(std::ranges::size(range));
   const std::size_t workers = std::min<std::size_t>(count, shard_count());
   loop_type loop{.range = std::move(range),
@@ -122,10 +109,47 @@ parallel_for(Range range, Body body, Args... args) {
                  .indices{count, workers}};
   co_await with_group([&](group& all) {
     for (std::size_t worker = 0; worker != workers; ++worker) {
-      all.spawn(detail::work_through<loop_type>, &loop);
+      all.spawn(work_through<loop_type>, &loop);
     }
   }).or_fail();
   co_return loop.values.take();
+}
+
+template <class Range, class Body, class... Args>
+consteval void check_loop() {
+  static_assert(std::ranges::random_access_range<Range> && std::ranges::sized_range<Range>,
+                "parallel_for needs a range with a size and random access: move the elements into "
+                "a std::vector");
+  using element = std::ranges::range_value_t<Range>;
+  static_assert(std::invocable<Body&, element, const Args&...>,
+                "the body of parallel_for takes an element and then the arguments, each by value "
+                "or by const&; the loop has its own copy of the range, so to change an element, "
+                "return the new value");
+  using returned = std::invoke_result_t<Body&, element, const Args&...>;
+  static_assert(is_job<returned> || !awaitable<returned>,
+                "the body of parallel_for cannot be a task, since that stays on its shard: make it "
+                "a job<T>, or spawn the tasks in a group");
+  check_sendable<Range>();
+  check_sendable_function<Body>();
+  check_sendable<value_of_call<Body, element, const Args&...>>();
+  (check_sendable<Args>(), ...);
+  check_constant_throughout<Args...>();
+}
+
+}  // namespace detail
+
+/// Calls `body(element, args...)` for each element of `range`, which is a container or a
+/// std::views::iota, in jobs that idle shards steal. The body is a job, or a plain function that
+/// gives a value or a result and may take the arguments by const reference. Values come in a
+/// vector, in the order of the range. The range, the arguments and the values must be sendable.
+/// The range needs random access, and is taken by value: move it in to save the copy.
+///
+/// It is for computing: no more elements are in progress at once than there are shards. The first
+/// failure, or cancellation, skips the elements that have not begun and cancels those that have.
+template <class Range, class Body, class... Args>
+auto parallel_for(Range range, Body body, Args... args) {
+  detail::check_loop<Range, Body, Args...>();
+  return detail::run_loop(std::move(range), std::move(body), std::move(args)...);
 }
 
 }  // namespace pinshard

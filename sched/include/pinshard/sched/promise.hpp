@@ -116,6 +116,10 @@ std::pair<promise<T>, future<T>> make_promise() {
 /// If that throws, the program ends. In a scope that is already cancelled, nothing is started.
 template <class T = void, std::invocable<promise<T>> Start, std::invocable Abort = void(*)()>
 task<T> await_callback(Start start, Abort abort = [] {}) {
+  static_assert(!detail::awaitable<std::invoke_result_t<Start&, promise<T>>> &&
+                    !detail::awaitable<std::invoke_result_t<Abort&>>,
+                "await_callback takes plain functions, and would never run a task or a job: await "
+                "that yourself, with make_promise() if it needs a promise");
   co_await check_cancelled().or_fail();
   const detail::promised<T> slot(1);
   start(promise<T>(slot));

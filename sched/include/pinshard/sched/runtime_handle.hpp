@@ -35,9 +35,9 @@ class runtime_handle {
     return finish(detail::remote_call(shard, std::move(function)), stop);
   }
 
-  /// As pinshard::offload(). Whichever shard has time for the job first takes it.
+  /// As pinshard::offload(), and gives the result. Whichever shard has time first takes the job.
   template <class Function, class... Args>
-  result<detail::value_of_call<Function, Args...>> offload(Function function, Args... args) const {
+  auto offload(Function function, Args... args) const {
     return finish(detail::offloaded_job(detail::make_job(std::move(function), std::move(args)...)),
                   {});
   }

@@ -7,6 +7,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <type_traits>
 #include <utility>
 
 namespace pinshard {
@@ -49,6 +50,9 @@ auto call_on(unsigned shard, Function function, Args... args) {
 /// Calls a copy of `function` on every shard at once. The first failure cancels the others.
 template <class Function>
 task<> on_every_shard(Function function) {
+  static_assert(std::is_void_v<detail::value_of_call<Function>>,
+                "on_every_shard gives no values: store each in a vector at this_shard(), or use a "
+                "sharded service's call_all()");
   return with_group([function = std::move(function)](group& calls) {
     for (unsigned shard = 0; shard < shard_count(); ++shard) {
       calls.spawn([shard, &function] { return call_on(shard, function); });
