@@ -126,7 +126,7 @@ def _report_instructions(options: Options, cpus: Sequence[int]) -> None:
 
 
 def _sleep_cost(options: Options, cpus: Sequence[int], tasks: int) -> tuple[float, float]:
-    """Each task's nanoseconds and bytes. The process is new, so none of its memory is used again."""
+    """Each task's nanoseconds and bytes. The process is new, so it has no memory to reuse."""
     with start(_bursts_on(options, cpus[:1])) as runner:
         elapsed_ns, added_bytes = _burst(runner, "sleep", tasks)
     return elapsed_ns / tasks, added_bytes / tasks

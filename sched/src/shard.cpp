@@ -125,6 +125,10 @@ void shard::leave_job() noexcept {
   budget_ = strand_budget;
 }
 
+bool shard::in_a_job() const noexcept {
+  return shard_running_tasks != this;
+}
+
 void shard::attend_to_jobs() noexcept {
   attends_to_jobs_.store(true, std::memory_order_release);
   if (running_shard != this) wake();

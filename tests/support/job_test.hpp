@@ -43,13 +43,16 @@ inline job<> leave(unsigned from) {
 }
 
 /// Runs `work` while the calling shard has tasks to run too, which makes even one job worth
-/// stealing.
+/// stealing. They take a while, since only meanwhile is that job in the queue for a thief to find.
 template <class Work>
 task<detail::value_of_work<Work>> on_a_busy_shard(Work work) {
   std::optional<result<detail::value_of_work<Work>>> outcome;
   co_await with_group([&](group& both) -> task<> {
     both.spawn([]() -> task<> {
-      for (;;) co_await yield().or_fail();
+      for (;;) {
+        for (const time_point start = now(); now() - start < 300us;) continue;
+        co_await yield().or_fail();
+      }
     });
     outcome.emplace(co_await detail::as_task(std::move(work)));
     both.cancel();

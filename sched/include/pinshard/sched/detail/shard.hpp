@@ -99,7 +99,7 @@ class shard {
   /// In between these a job's own code runs, which answers to its slice and not to the budget.
   void enter_job() noexcept;
   void leave_job() noexcept;
-  [[nodiscard]] bool in_a_job() const noexcept { return budget_ > strand_budget; }
+  [[nodiscard]] bool in_a_job() const noexcept;
   [[nodiscard]] bool attends_to_jobs() const noexcept {
     return attends_to_jobs_.load(std::memory_order_acquire);
   }
