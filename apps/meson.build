@@ -1,6 +1,6 @@
 executable(
   'pinshard-echo',
-  files('echo/main.cpp', 'echo/workload.cpp'),
+  files('echo/main.cpp', 'echo/over_http.cpp', 'echo/workload.cpp'),
   dependencies: [malloc_dep, pinshard_dep],
   install: true,
 )

@@ -1,4 +1,5 @@
 cpp.has_header('CLI/App.hpp', required: true)
+cpp.has_header('boost/beast/version.hpp', required: true)
 
 net_include = include_directories('include')
 
@@ -12,6 +13,22 @@ net_lib = library(
     'src/app/run_app.cpp',
     'src/app/settings.cpp',
     'src/app/stop_signals.cpp',
+    'src/http/body_decoder.cpp',
+    'src/http/conversation.cpp',
+    'src/http/date_field.cpp',
+    'src/http/exchange.cpp',
+    'src/http/exchange_body.cpp',
+    'src/http/head_parser.cpp',
+    'src/http/head_scanner.cpp',
+    'src/http/pattern.cpp',
+    'src/http/reply.cpp',
+    'src/http/request.cpp',
+    'src/http/response.cpp',
+    'src/http/router.cpp',
+    'src/http/server.cpp',
+    'src/http/status.cpp',
+    'src/http/syntax.cpp',
+    'src/http/target.cpp',
     'src/kernel/socket.cpp',
     'src/kernel/socket_acceptor.cpp',
     'src/kernel/socket_stream.cpp',

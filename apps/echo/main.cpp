@@ -1,4 +1,5 @@
 // pinshard-echo: sends every byte back.
+#include "over_http.hpp"
 #include "workload.hpp"
 
 #include <pinshard/net/app.hpp>
@@ -18,23 +19,26 @@ task<> serve(tcp::connection& peer, const echo::workload* cost) {
   }
 }
 
-result<> check_mode(std::string_view mode) {
-  if (mode == "tcp") return {};
-  return error(errc::invalid_argument, "the only mode is tcp");
+enum class mode : std::uint8_t { tcp, http };
+
+result<mode> parse_mode(std::string_view name) {
+  if (name == "tcp") return mode::tcp;
+  if (name == "http") return mode::http;
+  return error(errc::invalid_argument, "the modes are tcp and http");
 }
 
 }  // namespace
 
 int main(int argc, char** argv) {
   app_options options{.name = "pinshard-echo", .description = "Sends every byte back."};
-  options.flags.add({.name = "--mode",
-                     .value_name = "MODE",
-                     .help = "the protocol to echo (default: tcp)",
-                     .store = check_mode});
+  mode chosen = mode::tcp;
+  options.flags.add("--mode", "MODE", chosen, "the protocol: tcp or http (default: tcp)",
+                    parse_mode);
   echo::workload workload;
   workload.add_flags(options.flags);
   return run_app(argc, argv, options, [&](app& running) {
     const echo::workload* cost = workload.empty() ? nullptr : &workload;
+    if (chosen == mode::http) return http::serve(running.listen_address(), echo::over_http(cost));
     return tcp::serve(running.listen_address(),
                       [cost](tcp::connection& peer) { return serve(peer, cost); });
   });

@@ -199,13 +199,17 @@ bool stream::try_finish(output_wait& writer) {
     writer.set_failure(error::from_code(errc::closed, "writing"));
     return true;
   }
-  if (output_.size() >= output_limit_) return false;
+  if (output_full()) return false;
   queue_output(writer.take_data());
   return true;
 }
 
 void stream::serve_writers() noexcept {
   while (!writers_.empty() && try_finish(writers_.front())) writers_.front().complete();
+}
+
+void stream::write_at_once(buffer data) {
+  if (failure_ == 0 && !write_closed_) queue_output(std::move(data));
 }
 
 void stream::queue_output(buffer data) {
@@ -260,7 +264,17 @@ void stream::close() noexcept {
 void stream::fail(int cause) noexcept {
   if (failure_ == 0) failure_ = static_cast<std::int16_t>(cause);
   serve_writers();
+  if (dependent_ != nullptr) dependent_->cancel();
   request_advance();
+}
+
+void stream::cancel_on_failure(scope* dependent) noexcept {
+  dependent_ = dependent;
+  if (failure_ != 0 && dependent != nullptr) dependent->cancel();
+}
+
+error stream::failure() const noexcept {
+  return failure_ != 0 ? error_of(failure_, {}) : error();
 }
 
 void stream::break_off(int cause) noexcept {

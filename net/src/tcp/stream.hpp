@@ -39,6 +39,17 @@ class stream : public pooled, public list_node<stream>, private continuation, pr
   virtual result<address> peer_address() const = 0;
   virtual result<> set_no_delay(bool on) = 0;
 
+  // For protocols.
+
+  /// Queues `data` even if the queue is full, and drops it if the stream can send no more.
+  void write_at_once(buffer data);
+  [[nodiscard]] bool output_full() const noexcept { return output_.size() >= output_limit_; }
+  /// Until this is called again, the stream's failure cancels `dependent`, even an earlier one.
+  void cancel_on_failure(scope* dependent) noexcept;
+  /// Empty unless the stream has failed.
+  error failure() const noexcept;
+  [[nodiscard]] time_point turn_time() const noexcept { return home_->turn_time(); }
+
   // For servers, and for a transport that winds down.
 
   /// Takes no more input than has already reached the socket, and will linger no longer than the
@@ -114,6 +125,7 @@ class stream : public pooled, public list_node<stream>, private continuation, pr
 
   shard* home_;
   input_wait* reader_ = nullptr;
+  scope* dependent_ = nullptr;
   buffer_queue input_;
   buffer_queue output_;
   intrusive_list<output_wait, continuation> writers_;  // served strictly in order

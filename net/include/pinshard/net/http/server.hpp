@@ -1,0 +1,41 @@
+// Serves HTTP/1.1 on every shard.
+#pragma once
+
+#include <pinshard/net/http/handler.hpp>
+#include <pinshard/net/tcp/listener.hpp>
+
+#include <cstddef>
+#include <cstdint>
+
+namespace pinshard::http {
+
+/// A request that breaks one of these is answered with the status named, and its connection closed.
+struct options {
+  /// The request line, in bytes: 414. This and the next are from 64 bytes to 16 MiB.
+  std::size_t line_limit = std::size_t{16} * 1024;
+  /// All the header fields together, and again all the trailer fields: 431.
+  std::size_t header_limit = std::size_t{64} * 1024;
+  /// The body: 413.
+  std::uint64_t body_limit = std::uint64_t{64} << 20U;
+
+  /// From a request's first byte to the end of its header: 408.
+  duration header_timeout = 30s;
+  /// How far a body may fall behind `least_body_rate`, in bytes a second: 408. Only the time for
+  /// which the handler waits for it counts. With a rate of 0, this is the longest silence.
+  duration body_timeout = 30s;
+  std::uint64_t least_body_rate = 256;
+
+  /// Its idle_timeout also ends a connection between requests, and one that takes no output.
+  tcp::options connection{};
+};
+
+/// Serves until it is cancelled, and then drains as tcp::serve() does.
+///
+/// A connection's requests are handled one at a time, in order. A handler that fails is logged and
+/// answered for with 500. One whose connection is reset or cannot be written to is cancelled; the
+/// end of the client's input cancels nothing.
+task<> serve(address local, handler answer, options settings = {});
+/// The same, with the listener's own options in place of options::connection.
+task<> serve(tcp::listener source, handler answer, options settings = {});
+
+}  // namespace pinshard::http

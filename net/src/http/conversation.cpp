@@ -1,0 +1,87 @@
+// Takes heads from a connection's input, and gives each to an exchange.
+//
+// Only converse() lives while the connection is idle, so all that is large is in the others.
+#include "conversation.hpp"
+
+#include "../tcp/while_connected.hpp"
+#include "syntax.hpp"
+
+#include <pinshard/net/log.hpp>
+#include <pinshard/sched/scope.hpp>
+
+namespace pinshard::detail::http1 {
+namespace {
+
+using scan_result = std::expected<std::size_t, refusal>;
+
+/// Some clients end a body with one: RFC 9112 section 2.2.
+void skip_empty_lines(buffer& input) noexcept {
+  while (input.text().starts_with(crlf)) input.remove_prefix(crlf.size());
+}
+
+/// For a head that did not come in one piece. Gives 0 if there were only empty lines.
+task<scan_result> await_head(tcp::connection& peer, const http::options& limits, buffer& input) {
+  const time_point deadline = later_by(now(), limits.header_timeout);
+  for (head_scanner scanner;;) {
+    result<buffer> more = co_await within(deadline, peer.read());
+    if (more.error() == errc::timed_out) {
+      co_return std::unexpected(refusal{408, "the header came too slowly"});
+    }
+    const buffer data = co_await std::move(more).or_fail();
+    if (data.empty()) co_return std::unexpected(refusal{400, "the header was cut short"});
+    input.append(data.bytes());
+    skip_empty_lines(input);
+    const scan_result size = scanner.scan(input.text(), limits);
+    if (!size || *size != 0 || input.empty()) co_return size;
+  }
+}
+
+std::optional<refusal> take_head(buffer& input, std::size_t size, const http::options& limits,
+                                 request_head& into) {
+  const std::span text(reinterpret_cast<char*>(input.bytes().data()), size);
+  input.remove_prefix(size);
+  if (const auto refused = parse_head(text, into)) return refused;
+  if (into.length.value_or(0) > limits.body_limit) return refusal{.status = 413, .reason{}};
+  return std::nullopt;
+}
+
+void refuse(tcp::connection& peer, site& host, const request_head& head, refusal why) {
+  log_debug("a request was refused with {}: {}", why.status,
+            why.reason.empty() ? phrase_for(why.status) : why.reason);
+  http::response stock = stock_response(why.status, why.reason);
+  reply last(peer, head, host.date);
+  last.close_afterwards();
+  last.send(stock);
+}
+
+/// Serves requests until no byte of another has come. Says whether the connection stays open.
+task<bool> serve_batch(tcp::connection& peer, site& host, buffer input) {
+  for (skip_empty_lines(input); !input.empty(); skip_empty_lines(input)) {
+    scan_result size = head_scanner().scan(input.text(), host.settings);
+    if (size && *size == 0) size = co_await await_head(peer, host.settings, input).or_fail();
+    if (size && *size == 0) break;
+    request_head head;
+    if (const auto refused = size ? take_head(input, *size, host.settings, head) : size.error()) {
+      refuse(peer, host, head, *refused);
+      co_return false;
+    }
+
+    exchange current(peer, host, head, input);
+    result<http::response> outcome = co_await current.call_handler();
+    if (!current.try_finish(outcome)) co_await current.finish(std::move(outcome)).or_fail();
+    if (current.closes()) co_return false;
+  }
+  co_return true;
+}
+
+}  // namespace
+
+task<> converse(tcp::connection& peer, site& host) {
+  for (bool open = true; open;) {
+    buffer input = co_await peer.read().or_fail();
+    if (input.empty()) co_return;
+    open = co_await while_connected(peer, serve_batch(peer, host, std::move(input))).or_fail();
+  }
+}
+
+}  // namespace pinshard::detail::http1

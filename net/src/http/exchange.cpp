@@ -1,0 +1,88 @@
+// Calls the handler, and sees to it that the client gets one answer whatever comes of that.
+#include "exchange.hpp"
+
+#include "../tcp/stream.hpp"
+#include "../text.hpp"
+
+#include <pinshard/net/log.hpp>
+#include <pinshard/sched/scope.hpp>
+
+namespace pinshard::detail::http1 {
+namespace {
+
+// A new connection costs the client less than sending more than this for nothing.
+constexpr std::uint64_t most_to_skip = std::uint64_t{1} << 20U;
+
+task<http::response> failing(error failure) {
+  co_return failure;
+}
+
+}  // namespace
+
+exchange::exchange(tcp::connection& peer, site& host, const request_head& head,
+                   buffer& input) noexcept
+    : peer_(&peer),
+      site_(&host),
+      head_(&head),
+      input_(&input),
+      body_(head.length, host.settings),
+      body_slack_(host.settings.body_timeout),
+      reply_(peer, head, host.date) {}
+
+task<http::response> exchange::call_handler() {
+  // One that only passes the request on is no coroutine, so it can throw right here.
+  try {
+    return site_->answer(request_);
+  } catch (...) {
+    return failing(error::from_exception(std::current_exception()));
+  }
+}
+
+bool exchange::try_finish(result<http::response>& outcome) {
+  const bool simple = outcome && body_.done() && !reply_.streams(*outcome) &&
+                      !reply::flaw_in(*outcome) && !peer_->stream().output_full();
+  if (simple) reply_.send(*outcome);
+  return simple;
+}
+
+task<> exchange::finish(result<http::response> outcome) {
+  // Waits for room, and fails if the connection has, so that nobody blames the handler for that.
+  co_await peer_->write(buffer()).or_fail();
+
+  error failure = outcome ? reply::flaw_in(*outcome) : outcome.error();
+  if (!failure && reply_.streams(*outcome)) {
+    failure = (co_await reply_.stream(*outcome)).error();
+    if (failure) co_await check_cancelled().or_fail();
+  } else if (!failure) {
+    if (!worth_skipping_body()) reply_.close_afterwards();
+    reply_.send(*outcome);
+  }
+  if (failure) answer_for_failure(failure);
+
+  while (!body_.done() && !reply_.closes()) {
+    if (!worth_skipping_body() || !co_await next_piece()) reply_.close_afterwards();
+  }
+}
+
+void exchange::answer_for_failure(const error& failure) {
+  // The query stays out of the log, since it often holds secrets.
+  if (refusal_) {
+    log_debug("{} {} was refused: {}", head_->method, in_quotes(head_->path), body_failure_);
+  } else {
+    log_error("the handler of {} {} failed: {}", head_->method, in_quotes(head_->path), failure);
+  }
+  if (reply_.begun()) {
+    reply_.break_off();
+    return;
+  }
+  if (!worth_skipping_body()) reply_.close_afterwards();
+  const refusal why = refusal_.value_or(refusal{.status = 500, .reason{}});
+  http::response stock = stock_response(why.status, why.reason);
+  reply_.send(stock);
+}
+
+bool exchange::worth_skipping_body() const noexcept {
+  return !body_failure_ && body_.known_rest() <= most_to_skip;
+}
+
+}  // namespace pinshard::detail::http1

@@ -1,0 +1,81 @@
+// Finds things in a request's head when they are asked for, so that the others cost nothing.
+#include <pinshard/net/http/request.hpp>
+
+#include "exchange.hpp"
+#include "pattern.hpp"
+#include "syntax.hpp"
+
+namespace pinshard::http {
+
+using namespace detail::http1;
+
+std::string_view request::method() const noexcept {
+  return exchange_->head().method;
+}
+
+std::string_view request::target() const noexcept {
+  return exchange_->head().target;
+}
+
+std::string_view request::path() const noexcept {
+  return exchange_->head().path;
+}
+
+std::string_view request::host() const noexcept {
+  return exchange_->head().host;
+}
+
+result<address> request::peer_address() const {
+  return exchange_->peer().peer_address();
+}
+
+std::string request::parameter(std::string_view name) const {
+  const std::optional<std::string_view> value = find_parameter(route_, path(), name);
+  if (!value) detail::panic("the route has no parameter of this name", std::string(name).c_str());
+  return decode_path(*value);
+}
+
+std::optional<std::string> request::query(std::string_view name) const {
+  for (std::string_view rest = exchange_->head().query; !rest.empty();) {
+    std::string_view pair = take_until(rest, '&');
+    if (!pair.empty() && decode_form(take_until(pair, '=')) == name) return decode_form(pair);
+  }
+  return std::nullopt;
+}
+
+std::vector<std::pair<std::string, std::string>> request::queries() const {
+  std::vector<std::pair<std::string, std::string>> all;
+  for (std::string_view rest = exchange_->head().query; !rest.empty();) {
+    std::string_view pair = take_until(rest, '&');
+    if (pair.empty()) continue;
+    const std::string_view name = take_until(pair, '=');
+    all.emplace_back(decode_form(name), decode_form(pair));
+  }
+  return all;
+}
+
+std::optional<std::string_view> request::header(std::string_view name) const noexcept {
+  return find_field(exchange_->head().fields, name);
+}
+
+std::vector<field> request::headers() const {
+  std::vector<field> all;
+  for (std::string_view lines = exchange_->head().fields; !lines.empty();) {
+    all.push_back(take_field(lines));
+  }
+  return all;
+}
+
+std::optional<std::uint64_t> request::content_length() const noexcept {
+  return exchange_->head().length;
+}
+
+task<buffer> request::read() {
+  return exchange_->read();
+}
+
+task<buffer> request::read_all() {
+  return exchange_->read_all();
+}
+
+}  // namespace pinshard::http

@@ -1,0 +1,22 @@
+// Status codes, and the answers that the server gives by itself.
+#pragma once
+
+#include <pinshard/net/http/response.hpp>
+
+#include <string_view>
+
+namespace pinshard::detail::http1 {
+
+/// Why the server will not take a request.
+struct refusal {
+  int status = 400;
+  std::string_view reason;  // a literal
+};
+
+/// Such as "Not Found". Empty for a code that has none.
+[[nodiscard]] std::string_view phrase_for(int status) noexcept;
+
+/// One line of plain text, such as "400 Bad Request: the Host field is missing".
+[[nodiscard]] http::response stock_response(int status, std::string_view reason = {});
+
+}  // namespace pinshard::detail::http1

@@ -1,0 +1,107 @@
+// Classifies characters, and takes text apart.
+#include "syntax.hpp"
+
+#include <array>
+
+namespace pinshard::detail::http1 {
+namespace {
+
+constexpr auto token_chars = [] {
+  std::array<bool, 256> table{};
+  for (unsigned letter = '!'; letter <= '~'; ++letter) {
+    table[letter] = !std::string_view(R"("(),/:;<=>?@[\]{})").contains(static_cast<char>(letter));
+  }
+  return table;
+}();
+
+std::string_view trimmed(std::string_view text) noexcept {
+  constexpr std::string_view blank = " \t\r";
+  text.remove_prefix(std::min(text.find_first_not_of(blank), text.size()));
+  return text.substr(0, text.find_last_not_of(blank) + 1);
+}
+
+std::optional<char> escape_at_start(std::string_view text) noexcept {
+  if (text.size() < 3 || text[0] != '%') return std::nullopt;
+  const auto high = hex_digit(text[1]);
+  const auto low = hex_digit(text[2]);
+  if (!high || !low) return std::nullopt;
+  return static_cast<char>((*high << 4U) | *low);
+}
+
+std::string decode(std::string_view text, char for_plus) {
+  std::string decoded;
+  decoded.reserve(text.size());
+  while (!text.empty()) {
+    const bool plus = text.front() == '+';
+    const char byte = take_decoded(text);
+    decoded += plus ? for_plus : byte;
+  }
+  return decoded;
+}
+
+}  // namespace
+
+bool is_token_char(char letter) noexcept {
+  return token_chars[static_cast<unsigned char>(letter)];
+}
+
+bool is_token(std::string_view text) noexcept {
+  return !text.empty() && std::ranges::all_of(text, is_token_char);
+}
+
+std::optional<unsigned> hex_digit(char letter) noexcept {
+  if (letter >= '0' && letter <= '9') return letter - '0';
+  const char lower = to_lower(letter);
+  if (lower >= 'a' && lower <= 'f') return 10 + (lower - 'a');
+  return std::nullopt;
+}
+
+std::string_view take_until(std::string_view& text, char separator) noexcept {
+  const std::string_view taken = text.substr(0, text.find(separator));
+  text.remove_prefix(std::min(taken.size() + 1, text.size()));
+  return taken;
+}
+
+http::field take_field(std::string_view& lines) noexcept {
+  std::string_view line = take_until(lines, '\n');
+  const std::string_view name = take_until(line, ':');
+  return {.name = name, .value = trimmed(line)};
+}
+
+std::optional<std::string_view> find_field(std::string_view lines, std::string_view name) noexcept {
+  while (!lines.empty()) {
+    if (const http::field next = take_field(lines); same_word(next.name, name)) return next.value;
+  }
+  return std::nullopt;
+}
+
+bool list_has(std::string_view list, std::string_view word) noexcept {
+  while (!list.empty()) {
+    if (same_word(trimmed(take_until(list, ',')), word)) return true;
+  }
+  return false;
+}
+
+bool escapes_are_whole(std::string_view text) noexcept {
+  for (auto at = text.find('%'); at != std::string_view::npos; at = text.find('%', at + 1)) {
+    if (!escape_at_start(text.substr(at))) return false;
+  }
+  return true;
+}
+
+char take_decoded(std::string_view& text) noexcept {
+  const std::optional<char> escaped = escape_at_start(text);
+  const char byte = escaped.value_or(text.front());
+  text.remove_prefix(escaped ? 3 : 1);
+  return byte;
+}
+
+std::string decode_path(std::string_view text) {
+  return decode(text, '+');
+}
+
+std::string decode_form(std::string_view text) {
+  return decode(text, ' ');
+}
+
+}  // namespace pinshard::detail::http1
