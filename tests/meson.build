@@ -47,6 +47,16 @@ suites = {
       'net/server_test.cpp',
     ),
   ],
+  'http': [
+    net_dep,
+    files(
+      'http/connection_test.cpp',
+      'http/refusal_test.cpp',
+      'http/request_test.cpp',
+      'http/response_test.cpp',
+      'http/router_test.cpp',
+    ),
+  ],
   'load': [reactor_dep, files('load/histogram_test.cpp') + histogram_sources],
 }
 

@@ -2,6 +2,7 @@
 // malloc.
 #include "../net/tcp_test.hpp"
 
+#include <pinshard/net/http.hpp>
 #include <pinshard/reactor/detail/descriptor.hpp>
 #include <pinshard/sched/channel.hpp>
 #include <pinshard/sched/job.hpp>
@@ -63,12 +64,12 @@ class clients {
     }
   }
 
-  void exchange(const std::string& request) const {
+  void exchange(const std::string& request, const std::string& expected) const {
     for (const auto& each : sockets_) send(each.number(), request.data(), request.size(), 0);
     for (const auto& each : sockets_) {
-      std::string reply(request.size(), '\0');
+      std::string reply(expected.size(), '\0');
       recv(each.number(), reply.data(), reply.size(), MSG_WAITALL);
-      ASSERT_EQ(reply, request);
+      ASSERT_EQ(reply, expected);
     }
   }
 
@@ -76,7 +77,18 @@ class clients {
   std::vector<detail::descriptor> sockets_;
 };
 
-std::uint64_t allocations_once_warm(const tcp::handler& handler, const runtime_options& options) {
+struct service {
+  std::function<task<>(tcp::listener)> serve;
+  std::string request;
+  std::string reply;
+};
+
+service echoing(const tcp::handler& handler) {
+  const std::string line = std::string(63, 'x') + "\n";
+  return {[=](tcp::listener source) { return tcp::serve(std::move(source), handler); }, line, line};
+}
+
+std::uint64_t allocations_once_warm(const service& offered, const runtime_options& options) {
   set_log_level(log_level::off);
   runtime shard = runtime::start(options).value();
   std::promise<std::uint16_t> port;
@@ -85,20 +97,20 @@ std::uint64_t allocations_once_warm(const tcp::handler& handler, const runtime_o
         [&] {
           tcp::listener listener = tcp::listen(any_port).value();
           port.set_value(listener.local_address().port());
-          return tcp::serve(std::move(listener), handler);
+          return offered.serve(std::move(listener));
         },
         stop);
   });
   const auto count = [&] { return *shard.run([] { return allocations; }); };
 
   const clients many(port.get_future().get());
-  const std::string request = std::string(63, 'x') + "\n";
   for (int round = 0; round < 10; ++round) {
-    many.exchange(request);
+    many.exchange(offered.request, offered.reply);
     (void)count();  // which takes a frame too
   }
   const std::uint64_t before = count();
-  for (int round = 0; round < measured_rounds; ++round) many.exchange(request);
+  for (int round = 0; round < measured_rounds; ++round)
+    many.exchange(offered.request, offered.reply);
   return count() - before;
 }
 
@@ -126,7 +138,7 @@ task<> echo_after_meeting(tcp::connection& peer, first_requests& first) {
 TEST(a_warm_server, echoes_without_allocating) {
   first_requests first;
   const auto handler = [&](tcp::connection& peer) { return echo_after_meeting(peer, first); };
-  EXPECT_EQ(allocations_once_warm(handler, {.shards = 1}), 0U);
+  EXPECT_EQ(allocations_once_warm(echoing(handler), {.shards = 1}), 0U);
 }
 
 TEST(a_warm_server, reads_lines_under_a_deadline_without_allocating) {
@@ -140,7 +152,7 @@ TEST(a_warm_server, reads_lines_under_a_deadline_without_allocating) {
       line = co_await within(1h, lines.read_until("\n")).or_fail();
     }
   };
-  EXPECT_EQ(allocations_once_warm(handler, {.shards = 1}), 0U);
+  EXPECT_EQ(allocations_once_warm(echoing(handler), {.shards = 1}), 0U);
 }
 
 TEST(a_warm_server, offloads_jobs_and_passes_messages_without_allocating) {
@@ -157,11 +169,27 @@ TEST(a_warm_server, offloads_jobs_and_passes_messages_without_allocating) {
       co_await peer.write(co_await std::move(passing).or_fail()).or_fail();
     }
   };
-  EXPECT_EQ(allocations_once_warm(handler, {.shards = 1}), 0U);
+  EXPECT_EQ(allocations_once_warm(echoing(handler), {.shards = 1}), 0U);
+}
+
+TEST(a_warm_server, routes_and_answers_http_without_allocating) {
+  first_requests first;
+  http::router routes;
+  routes.get("/items/{id}", [&](http::request& asked) -> task<http::response> {
+    http::response made(200, "", asked.header("Host").value_or(""));
+    made.add_header("Date", "today");
+    co_await first.meet().or_fail();
+    co_return made;
+  });
+  const service offered{
+      .serve = [&](tcp::listener source) { return http::serve(std::move(source), routes); },
+      .request = "GET /items/7 HTTP/1.1\r\nHost: here\r\n\r\n",
+      .reply = "HTTP/1.1 200 OK\r\nDate: today\r\nContent-Length: 4\r\n\r\nhere"};
+  EXPECT_EQ(allocations_once_warm(offered, {.shards = 1}), 0U);
 }
 
 TEST(the_count, sees_every_request_when_the_pool_is_off) {
-  EXPECT_GE(allocations_once_warm(echo, {.shards = 1, .pool_bytes = 0}),
+  EXPECT_GE(allocations_once_warm(echoing(echo), {.shards = 1, .pool_bytes = 0}),
             std::uint64_t{connections} * measured_rounds);
 }
 

@@ -18,7 +18,7 @@ body_decoder::body_decoder(std::optional<std::uint64_t> length,
                            const http::options& limits) noexcept
     : left_(length.value_or(0)),
       allowance_(limits.body_limit),
-      trailer_allowance_(limits.header_limit + 1),
+      trailer_limit_(limits.header_limit),
       chunked_(!length),
       awaiting_(chunked_ ? part::size : part::data) {
   if (length == 0U) awaiting_ = part::nothing;
@@ -53,7 +53,8 @@ std::optional<refusal> body_decoder::take_framing(char letter) noexcept {
       fits = letter == '\n';
       break;
     default:
-      if (trailer_allowance_-- == 0) return refusal{.status = 431, .reason{}};
+      trailer_size_ += letter == '\r' ? crlf.size() : 1;
+      if (trailer_size_ > trailer_limit_ + crlf.size()) return refusal{.status = 431, .reason{}};
       fits = take_trailer(letter);
   }
   return fits ? std::nullopt : std::optional(malformed);

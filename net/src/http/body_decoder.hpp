@@ -57,7 +57,8 @@ class body_decoder {
 
   std::uint64_t left_;       // of the chunk, or of the whole body
   std::uint64_t allowance_;  // of the limit on the body
-  std::size_t trailer_allowance_;
+  std::size_t trailer_limit_;
+  std::size_t trailer_size_ = 0;
   std::size_t size_line_ = 0;  // its bytes so far
   bool chunked_;
   part awaiting_;

@@ -39,8 +39,9 @@ task<http::response> exchange::call_handler() {
 }
 
 bool exchange::try_finish(result<http::response>& outcome) {
+  const stream& output = peer_->stream();
   const bool simple = outcome && body_.done() && !reply_.streams(*outcome) &&
-                      !reply::flaw_in(*outcome) && !peer_->stream().output_full();
+                      !reply::flaw_in(*outcome) && !output.output_full() && !output.failure();
   if (simple) reply_.send(*outcome);
   return simple;
 }
