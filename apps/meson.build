@@ -1,3 +1,5 @@
+json_dep = dependency('nlohmann_json', include_type: 'system')
+
 executable(
   'pinshard-echo',
   files('echo/main.cpp', 'echo/over_http.cpp', 'echo/workload.cpp'),
@@ -22,6 +24,8 @@ executable(
     'cli/load/run.cpp',
     'cli/main.cpp',
   ),
-  dependencies: [malloc_dep, pinshard_dep, dependency('nlohmann_json', include_type: 'system')],
+  dependencies: [malloc_dep, pinshard_dep, json_dep],
   install: true,
 )
+
+subdir('lab')

@@ -8,6 +8,7 @@ CHECKOUT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("PINSHARD_TEST_BUILD", CHECKOUT / "build")).absolute()
 
 ECHO = BUILD / "bin" / "pinshard-echo"
+LAB = BUILD / "bin" / "pinshard-lab"
 CLI = BUILD / "bin" / "pinshard"
 SAMPLE_APP = BUILD / "bin" / "sample-app"
 

@@ -1,0 +1,64 @@
+// The lab's flags.
+#include "settings.hpp"
+
+#include <pinshard/net/cache_stores.hpp>
+
+#include <fmt/core.h>
+
+#include <ranges>
+
+namespace lab {
+namespace {
+
+result<duration> parse_period(std::string_view text) {
+  auto period = parse_duration(text);
+  if (!period || (*period >= 1ms && *period <= 24h)) return period;
+  return error(errc::invalid_argument, "the time must be from 1ms to 24h");
+}
+
+result<> choose_store(settings& given, std::string_view location) {
+  given.store_kind = location.substr(0, location.find(':'));
+  given.cache.store = nullptr;
+  if (location == "memory") return {};
+  auto store = open_cache_store(location, "lab");
+  if (store) given.cache.store = *std::move(store);
+  return store.error();
+}
+
+result<> add_peers(settings& given, std::string_view list) {
+  for (const auto part : std::views::split(list, ',')) {
+    const auto peer = address::resolve_blocking(std::string_view(part));
+    if (!peer) return peer.error();
+    given.peers.push_back(*peer);
+  }
+  return {};
+}
+
+}  // namespace
+
+flag_set flags_for(settings& given) {
+  const auto with_default = [](std::string_view help, duration value) {
+    return fmt::format("{} (default: {})", help, format_duration(value));
+  };
+  flag_set flags;
+  flags.add(
+      {.name = "--store",
+       .value_name = "STORE",
+       .help = "where values are shared: memory (the default),\nfile:DIR or redis://HOST:PORT",
+       .store = [&given](std::string_view text) { return choose_store(given, text); }});
+  flags.add("--lease", "TIME", given.cache.lease_time,
+            with_default("how long a process that dies while it computes\nholds up the others",
+                         given.cache.lease_time),
+            parse_period);
+  flags.add("--ttl", "TIME", given.cache.ttl,
+            with_default("a value's life, before jitter", given.cache.ttl), parse_period);
+  flags.add("--max-concurrency", given.max_concurrency, "the most callers in a burst", 1, 100'000);
+  flags.add("--max-cost", given.max_cost, "the most rounds in a computation", 1, 1'000'000);
+  flags.add({.name = "--peers",
+             .value_name = "LIST",
+             .help = "the addresses of the lab's other processes,\nfor /fleet/item and /reset-lab",
+             .store = [&given](std::string_view text) { return add_peers(given, text); }});
+  return flags;
+}
+
+}  // namespace lab
