@@ -4,6 +4,13 @@ sched_lib = library(
   'pinshard-sched',
   files(
     'src/blocking_pool.cpp',
+    'src/cache/cache_core.cpp',
+    'src/cache/cache_shard.cpp',
+    'src/cache/calls.cpp',
+    'src/cache/entry_table.cpp',
+    'src/cache/flight.cpp',
+    'src/cache/load.cpp',
+    'src/cache/store_guard.cpp',
     'src/continuation.cpp',
     'src/descriptor_wait.cpp',
     'src/event.cpp',

@@ -18,6 +18,8 @@ suites = {
     files(
       'sched/blocking_test.cpp',
       'sched/bridges_test.cpp',
+      'sched/cache_flight_test.cpp',
+      'sched/cache_keeping_test.cpp',
       'sched/channel_test.cpp',
       'sched/descriptor_wait_test.cpp',
       'sched/fairness_test.cpp',
