@@ -13,7 +13,7 @@ constexpr std::string_view help = R"(Tools for servers that hold very many conne
 Usage: pinshard COMMAND [OPTIONS]
 
 Commands:
-  load TARGET    drive connections through an echo server, and check every byte
+  load TARGET    drive connections through an echo or HTTP server, and check every reply
 
 Each command takes --help.
 )";

@@ -3,6 +3,7 @@
 import socketserver
 import threading
 from contextlib import suppress
+from functools import partial
 
 import pytest
 
@@ -40,14 +41,24 @@ def python_server(cleanup):
 
 @pytest.fixture
 def load(launch):
-    """Starts `pinshard load`, with each keyword as a flag: True for a switch, False for none."""
+    """Starts `pinshard load`, with each keyword as a flag.
 
-    def start(port, *, host="127.0.0.1", under=(), **flags):
+    True gives a switch, False leaves the flag out, and a list repeats it.
+    """
+
+    def start(port, *, scheme="tcp", host="127.0.0.1", path="", under=(), **flags):
         defaults = {"connections": 1, "duration": "200ms", "timeout": "50s", "json": True}
-        command = [*under, CLI, "load", f"tcp://{host}:{port}"]
+        command = [*under, CLI, "load", f"{scheme}://{host}:{port}{path}"]
         for name, value in (defaults | flags).items():
-            if value is not False:
-                command += [f"--{name}"] if value is True else [f"--{name}", value]
+            flag = "--" + name.replace("_", "-")
+            for each in value if isinstance(value, list) else [value]:
+                if each is not False:
+                    command += [flag] if each is True else [flag, each]
         return launch(*command)
 
     return start
+
+
+@pytest.fixture
+def load_http(load):
+    return partial(load, scheme="http")

@@ -4,6 +4,7 @@
 #include "progress_line.hpp"
 #include "report.hpp"
 #include "run.hpp"
+#include "verdict.hpp"
 
 #include <pinshard/net/app.hpp>
 #include <pinshard/net/limits.hpp>
@@ -25,15 +26,6 @@ error unwritable(const std::string& path) {
   return cause.during(fmt::format("cannot write the report to {:?}", path));
 }
 
-std::string explain(const outcome& found) {
-  const std::string cause = found.first_error.message();
-  if (found.first_error == std::errc::connection_refused) {
-    return cause + ": check that the server is running, and its address";
-  }
-  if (found.errors == 1) return "a connection failed: " + cause;
-  return fmt::format("{} connections failed; the first: {}", with_commas(found.errors), cause);
-}
-
 result<> publish(const plan& wanted, const outcome& found) {
   if (wanted.json || found.elapsed > 0ns) {
     const std::string report = wanted.json ? as_json(wanted, found) : as_text(wanted, found);
@@ -46,8 +38,7 @@ result<> publish(const plan& wanted, const outcome& found) {
     page << as_html(wanted, found) << std::flush;
     if (!page) return unwritable(wanted.html_file);
   }
-  if (found.errors == 0) return {};
-  return error(errc::failed, explain(found));
+  return verdict(wanted, found);
 }
 
 }  // namespace
@@ -56,9 +47,9 @@ int run_command(int argc, const char* const* argv) {
   plan wanted;
   const app_options options{
       .name = "pinshard load",
-      .description = "Drives connections through an echo server, and checks every byte.",
+      .description = "Drives connections through an echo or HTTP server, and checks every reply.",
       .server = false,
-      .flags = flags_for(wanted)};
+      .flags = flags_for(wanted, {argv, static_cast<std::size_t>(argc)})};
 
   return run_app(argc, argv, options, [&](app& /*running*/) -> task<> {
     co_await check_connection_capacity(wanted.connections).or_fail();

@@ -1,4 +1,4 @@
-// The closed loop, the open loop, and the check of every byte.
+// The closed loop and the open loop, reconnecting, and the accounts of both protocols.
 #include "conversation.hpp"
 
 #include <pinshard/sched/group.hpp>
@@ -8,7 +8,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
+#include <tuple>
 
 namespace load {
 namespace {
@@ -22,97 +22,127 @@ constexpr duration patience_at_hang_up = 500ms;
 // A larger request goes out in pieces, so that no connection holds a copy of all of it.
 constexpr std::size_t slice_size = std::size_t{64} * 1024;
 
-error surplus() {
-  return {errc::failed, "the server sent more bytes than it was given"};
+bool is_one_long_round(const plan& wanted) noexcept {
+  return wanted.rate && !wanted.target.is_http();
 }
 
 }  // namespace
 
 task<> conversation::run() {
   const plan& wanted = *context_->wanted;
-  task<> talk = wanted.rate ? send_while_receiving(due_before(end())) : closed_loop();
-  error failure = (co_await within(end() + wanted.timeout, std::move(talk))).error();
+  const time_point deadline = end() + wanted.timeout;
+  error failure = (co_await within(deadline, talk())).error();
   if (failure == errc::cancelled) {
     write_off(true);
     co_await fail(failure);
   }
-  if (failure == errc::timed_out) {
+  if (failure == errc::timed_out && now() >= deadline) {
     failure = error(errc::timed_out, fmt::format("replies were still missing {} after the end",
                                                  format_duration(wanted.timeout)));
   }
   if (failure) give_up(std::move(failure));
 }
 
-task<> conversation::closed_loop() {
+task<> conversation::talk() {
+  const bool at_once = can_send_round_at_once();
   co_await sleep_until(context_->start).or_fail();
-  for (last_reply_ = now(); last_reply_ < end();) {
-    if (context_->wanted->size <= slice_size) {
-      co_await peer_.write(context_->bytes->request(number_, sent_++)).or_fail();
-      co_await receive_until(sent_).or_fail();
-    } else {
-      co_await send_while_receiving(sent_ + 1).or_fail();
+  for (last_reply_ = now(); has_more_to_ask();) {
+    round_began_ = last_reply_;
+    if (due(answered_) > last_reply_) co_await sleep_until(due(answered_)).or_fail();
+    for (const std::uint64_t total = total_after_round(); answered_ < total;) {
+      if (link_ == link::closed) co_await reconnect().or_fail();
+      if (at_once) {
+        // Whatever fails a write also ends the reading, and only that can tell if it is a fault.
+        while (sent_ < total) std::ignore = co_await peer_.write(protocol_->request(sent_++));
+        co_await receive_until(total).or_fail();
+      } else {
+        co_await send_while_receiving(total).or_fail();
+      }
     }
   }
 }
 
+/// What the old connection left unanswered is sent again, and its wait goes on counting.
+task<> conversation::reconnect() {
+  // The old descriptor goes first, so that a run needs no more of them than it began with.
+  co_await yield().or_fail();
+  peer_ = co_await context_->dial.open(number_).or_fail();
+  link_ = link::reopened;
+  sent_ = answered_;
+  ++context_->found.reconnections;
+}
+
 task<> conversation::send_while_receiving(std::uint64_t total) {
-  return with_group([this, total](group& both) {
+  return with_group([this, total](group& both) -> task<> {
     both.spawn([this, total] { return send_until(total); });
-    return receive_until(total);
+    co_await receive_until(total).or_fail();
+    if (link_ == link::closed) both.cancel();
   });
 }
 
 task<> conversation::send_until(std::uint64_t total) {
   while (sent_ < total) {
     if (due(sent_) > now()) co_await sleep_until(due(sent_)).or_fail();
-    for (auto rest = context_->bytes->request(number_, sent_++); !rest.empty();) {
+    for (auto rest = protocol_->request(sent_++); !rest.empty();) {
       const auto slice = rest.first(std::min(rest.size(), slice_size));
-      co_await peer_.write(slice).or_fail();
+      // Replies that came before the failure must still be read.
+      if (!co_await peer_.write(slice)) co_return;
       rest = rest.subspan(slice.size());
     }
   }
 }
 
 task<> conversation::receive_until(std::uint64_t total) {
-  while (answered_ < total) {
-    const buffer data = co_await peer_.read().or_fail();
-    co_await check(data.bytes()).or_fail();
+  while (answered_ < total && link_ != link::closed) {
+    const result<buffer> data = co_await peer_.read();
+    const bool ended = !data || data->empty();
+    const result<> taken = ended ? take_end(data.error()) : take(data->bytes());
+    if (!taken) co_await fail(taken.error());
   }
 }
 
-result<> conversation::check(std::span<const std::byte> received) {
-  if (received.empty()) return error(errc::unexpected_end, "the server closed the connection");
+result<> conversation::take(protocol::bytes received) {
   const time_point arrival = now();
   while (!received.empty()) {
-    if (answered_ == sent_) return surplus();
-    const auto missing = context_->bytes->request(number_, answered_).subspan(partly_answered_);
-    const std::size_t size = std::min(missing.size(), received.size());
-    if (std::memcmp(missing.data(), received.data(), size) != 0) {
-      const auto [sent, got] = std::ranges::mismatch(missing, received);
-      const auto offset = partly_answered_ + static_cast<std::size_t>(sent - missing.begin());
-      return error(
-          errc::failed,
-          fmt::format("wrong byte at offset {} of reply {}: sent {:#04x}, got {:#04x}", offset,
-                      answered_ + 1, std::to_integer<int>(*sent), std::to_integer<int>(*got)));
-    }
-    received = received.subspan(size);
-    partly_answered_ += size;
-    if (size == missing.size()) count_reply(arrival);
+    if (answered_ == sent_ || link_ == link::closed) return protocol_->surplus();
+    const protocol::reading read = protocol_->read(answered_, received);
+    if (!read) return read.error();
+    if (const std::optional<reply>& whole = *read) count(*whole, arrival);
   }
   return {};
 }
 
-void conversation::count_reply(time_point arrival) {
+/// A server may close an idle connection just as a request sets out, so that alone is no fault. It
+/// is one if the connection was opened for that very request.
+result<> conversation::take_end(const error& failure) {
+  if (failure == errc::cancelled) return failure;
+  const protocol::reading read = protocol_->read_end(answered_, failure);
+  if (!read) return read.error();
+  if (const std::optional<reply>& whole = *read) count(*whole, now());
+  if (link_ == link::reopened) {
+    return error(errc::unexpected_end, "the server closed a new connection without answering");
+  }
+  disconnect();
+  return {};
+}
+
+void conversation::count(const reply& whole, time_point arrival) {
   outcome& found = context_->found;
   found.latency.record(arrival - due(answered_));
+  found.replies.record(arrival - context_->start);
   ++found.requests;
-  const auto interval = static_cast<std::size_t>((arrival - context_->start) /
-                                                 (context_->wanted->duration / outcome::intervals));
-  if (interval < outcome::intervals) ++found.replies_by_interval[interval];
+  if (whole.status) ++found.statuses[*whole.status];
 
   last_reply_ = arrival;
-  partly_answered_ = 0;
   ++answered_;
+  link_ = link::open;
+  if (whole.last) disconnect();
+}
+
+/// With a reset, which leaves no port waiting in TIME_WAIT: a run may reconnect for every request.
+void conversation::disconnect() noexcept {
+  link_ = link::closed;
+  peer_.abort();
 }
 
 void conversation::give_up(error why) {
@@ -134,17 +164,37 @@ void conversation::write_off(bool still_waiting) {
     }
   }
   found.unanswered += owed - answered_;
-  written_off_ = true;
-  peer_.abort();
+  disconnect();
 }
 
 task<> conversation::hang_up() {
-  if (written_off_) co_return;
+  if (link_ == link::closed) co_return;
   const auto last_words = co_await within(patience_at_hang_up, [this]() -> task<buffer> {
     co_await peer_.close_write().or_fail();
     co_return co_await peer_.read();
   });
-  if (last_words && !last_words->empty()) give_up(surplus());
+  if (last_words && !last_words->empty()) give_up(protocol_->surplus());
+}
+
+/// In the closed loop every connection asks at least once, however short the run.
+bool conversation::has_more_to_ask() const noexcept {
+  if (context_->wanted->rate) return answered_ < due_before(end());
+  return answered_ == 0 || last_reply_ < end();
+}
+
+std::uint64_t conversation::total_after_round() const noexcept {
+  const plan& wanted = *context_->wanted;
+  if (is_one_long_round(wanted)) return due_before(end());
+  const std::uint64_t most = answered_ + wanted.http.pipeline;
+  if (!wanted.rate) return most;
+  return std::clamp(due_before(std::min(now(), end())), answered_ + 1, most);
+}
+
+/// Then no write can wait for the server, and one task can do without a second to read meanwhile.
+bool conversation::can_send_round_at_once() const noexcept {
+  const plan& wanted = *context_->wanted;
+  return !is_one_long_round(wanted) &&
+         wanted.http.pipeline * protocol_->largest_request() <= slice_size;
 }
 
 time_point conversation::end() const noexcept {
@@ -154,7 +204,7 @@ time_point conversation::end() const noexcept {
 /// In the open loop, requests fall due at even intervals and go round the connections.
 time_point conversation::due(std::uint64_t request) const noexcept {
   const plan& wanted = *context_->wanted;
-  if (!wanted.rate) return last_reply_;
+  if (!wanted.rate) return round_began_;
   const auto place = static_cast<double>((request * wanted.connections) + number_);
   return context_->start + std::chrono::duration_cast<duration>(seconds(place / *wanted.rate));
 }

@@ -18,7 +18,7 @@ constexpr std::size_t loopback_sources = 60'000;
 
 std::size_t dialer::source_count() const noexcept {
   if (!plan_->sources.empty()) return plan_->sources.size();
-  const address& target = plan_->target;
+  const address& target = plan_->target.server;
   return target.kind() == address::family::ipv4 && target.is_loopback() ? loopback_sources : 1;
 }
 
@@ -36,9 +36,9 @@ task<tcp::connection> dialer::open(std::size_t number) {
       std::min(source_count(), ((plan_->connections - 1) / comfortable_per_source) + 1);
   for (std::size_t index = std::max(number % in_use, exhausted_sources_);;) {
     const tcp::options settings{.source = source(index)};
-    auto made = co_await within(plan_->timeout, tcp::connect(plan_->target, settings));
+    auto made = co_await within(plan_->timeout, tcp::connect(plan_->target.server, settings));
     if (made.error() == errc::timed_out) {
-      co_return made.error().during("connecting to " + plan_->target.to_string());
+      co_return made.error().during("connecting to " + plan_->target.server.to_string());
     }
     if (made.error() != std::errc::address_not_available) co_return made;
     if (index + 1 == source_count()) {

@@ -1,6 +1,8 @@
 // The report as a web page, with two plots.
 #include "report.hpp"
 
+#include "verdict.hpp"
+
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -47,6 +49,7 @@ struct plot {
 };
 
 std::string as_svg(const plot& drawn) {
+  if (drawn.values.size() < 2) return {};
   constexpr double left = 80;
   constexpr double width = 590;
   constexpr double bottom = 230;
@@ -77,14 +80,11 @@ std::string as_svg(const plot& drawn) {
   return svg + "\"/></svg>\n";
 }
 
-plot throughput(const plan& wanted, const outcome& found) {
-  const double seconds = std::chrono::duration<double>(wanted.duration).count();
-  plot drawn{.title = "Replies a second"};
-  for (const std::uint64_t replies : found.replies_by_interval) {
-    drawn.values.push_back(static_cast<double>(replies * outcome::intervals) / seconds);
-  }
+plot throughput(const outcome& found) {
+  plot drawn{.title = "Replies a second", .values = found.replies.rates(found.elapsed)};
+  const double seconds = std::chrono::duration<double>(found.elapsed).count();
   for (int fifth = 0; fifth <= 5; ++fifth) {
-    drawn.labels.push_back(fmt::format("{:g} s", seconds * fifth / 5));
+    drawn.labels.push_back(fmt::format("{:.3g} s", seconds * fifth / 5));
   }
   drawn.spell_value = [](double rate) { return with_commas(static_cast<std::uint64_t>(rate)); };
   return drawn;
@@ -107,13 +107,14 @@ plot latency(const outcome& found) {
 
 std::string as_html(const plan& wanted, const outcome& found) {
   auto rows = summary(wanted, found);
-  if (found.first_error) rows.emplace_back("first error", found.first_error.message());
+  if (const auto first = first_error(wanted, found))
+    rows.emplace_back("first error", first.message());
   std::string table;
   for (const auto& [label, value] : rows) {
     table += fmt::format("<tr><th>{}</th><td>{}</td></tr>\n", label, as_markup(value));
   }
   return fmt::format("{}<table>\n{}</table>\n{}{}</html>\n", page_head, table,
-                     as_svg(throughput(wanted, found)), as_svg(latency(found)));
+                     as_svg(throughput(found)), as_svg(latency(found)));
 }
 
 }  // namespace load

@@ -6,19 +6,20 @@
 namespace load {
 
 void outcome::fail(pinshard::error why) {
-  if (errors++ == 0) first_error = std::move(why);
+  if (failed_connections++ == 0) first_failure = std::move(why);
 }
 
 void outcome::merge(const outcome& other) {
   connections += other.connections;
+  reconnections += other.reconnections;
   requests += other.requests;
   unanswered += other.unanswered;
-  if (errors == 0) first_error = other.first_error;
-  errors += other.errors;
+  for (const auto& [status, count] : other.statuses) statuses[status] += count;
+  if (failed_connections == 0) first_failure = other.first_failure;
+  failed_connections += other.failed_connections;
   elapsed = std::max(elapsed, other.elapsed);
   latency.merge(other.latency);
-  std::ranges::transform(replies_by_interval, other.replies_by_interval,
-                         replies_by_interval.begin(), std::plus());
+  replies.merge(other.replies);
 }
 
 }  // namespace load

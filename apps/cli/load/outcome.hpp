@@ -2,32 +2,35 @@
 #pragma once
 
 #include "histogram.hpp"
+#include "timeline.hpp"
 
 #include <pinshard/reactor/error.hpp>
 
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
-#include <vector>
+#include <map>
 
 namespace load {
 
-struct outcome {
-  /// Replies are also counted for each of this many equal parts of the planned duration.
-  static constexpr std::size_t intervals = 50;
+/// How many replies had each HTTP status.
+using status_counts = std::map<int, std::uint64_t>;
 
+struct outcome {
   void fail(pinshard::error why);
   void merge(const outcome& other);
 
-  std::size_t connections = 0;  ///< Those that were established.
-  std::uint64_t requests = 0;   ///< Those that were answered, with every byte right.
+  std::size_t connections = 0;  ///< Those that were established at the start.
+  std::uint64_t reconnections = 0;
+  std::uint64_t requests = 0;  ///< Those that got a sound reply, of whatever status.
   std::uint64_t unanswered = 0;
-  std::size_t errors = 0;  ///< Connections that failed, to open or later.
-  pinshard::error first_error;
+  status_counts statuses;
+  std::size_t failed_connections = 0;  ///< To open, or later.
+  pinshard::error first_failure;
   pinshard::duration elapsed{};
   /// An unanswered request counts with the time for which it had waited.
   histogram latency;
-  std::vector<std::uint64_t> replies_by_interval = std::vector<std::uint64_t>(intervals);
+  timeline replies;
 };
 
 /// Shards add to this in batches, and the progress line reads it.

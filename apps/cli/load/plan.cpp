@@ -1,5 +1,8 @@
-// The load tool's flags.
+// The load tool's flags, and what follows from them.
 #include "plan.hpp"
+
+#include "http/flags.hpp"
+#include "text.hpp"
 
 #include <fmt/format.h>
 
@@ -10,25 +13,13 @@ namespace {
 
 using namespace pinshard;
 
-constexpr std::uint64_t largest_request = std::uint64_t{64} << 20U;
+constexpr std::size_t usual_echo_size = 64;
 constexpr std::size_t most_connections = 100'000'000;
 constexpr duration longest_run = 24h * 7;
 
-result<address> parse_target(std::string_view text) {
-  constexpr std::string_view scheme = "tcp://";
-  const error malformed(errc::invalid_argument,
-                        fmt::format("{:?} is not a target: write tcp://HOST:PORT", text));
-  if (!text.starts_with(scheme)) return malformed;
-  text.remove_prefix(scheme.size());
-  if (text.ends_with('/')) text.remove_suffix(1);
-  auto target = address::resolve_blocking(text);
-  if (target && (target->kind() == address::family::any || target->port() == 0)) return malformed;
-  return target;
-}
-
 result<std::size_t> parse_request_size(std::string_view text) {
   auto size = parse_size(text);
-  if (!size || (*size >= 1 && *size <= largest_request)) return size;
+  if (!size || (*size >= 1 && *size <= largest_input)) return size;
   return error(errc::invalid_argument, "a request must be from 1 byte to 64MiB");
 }
 
@@ -55,16 +46,41 @@ result<std::vector<address>> parse_sources(std::string_view text) {
 
 }  // namespace
 
-flag_set flags_for(plan& wanted) {
+std::optional<std::size_t> plan::payload_size() const {
+  if (!target.is_http()) return size.value_or(usual_echo_size);
+  if (!http.mix.empty()) return std::nullopt;
+  return http.body ? http.body->size() : size.value_or(0);
+}
+
+std::vector<http_request> plan::http_requests() const {
+  std::vector<http_request> requests = http.mix;
+  if (requests.empty()) {
+    auto body = size ? std::string(*size, 'x') : http.body;
+    requests.push_back({.method = http.method.value_or(body ? "POST" : "GET"),
+                        .path = target.path,
+                        .body = std::move(body)});
+  }
+  const std::vector<header> usual{{.name = "Host", .value = target.authority},
+                                  {.name = "User-Agent", .value = "pinshard-load"}};
+  const std::vector<header> common = with_defaults(http.headers, usual);
+  for (http_request& each : requests) each.headers = with_defaults(each.headers, common);
+  return requests;
+}
+
+flag_set flags_for(plan& wanted, std::span<const char* const> arguments) {
   flag_set flags;
-  flags.add("TARGET", "TARGET", wanted.target, "the echo server, as tcp://HOST:PORT", parse_target);
+  flags.add("TARGET", "TARGET", wanted.target,
+            "an echo server, as tcp://HOST:PORT, or\nhttp://HOST[:PORT][/PATH][?QUERY]",
+            url::parse);
   flags.add("--connections", wanted.connections, "how many to keep open", 1, most_connections);
   flags.add(
       "--duration", "TIME", wanted.duration,
       fmt::format("how long to send requests (default: {})", format_duration(wanted.duration)),
       parse_span);
   flags.add("--size", "SIZE", wanted.size,
-            fmt::format("the bytes in a request (default: {})", wanted.size), parse_request_size);
+            fmt::format("the bytes in an echo (default: {}), or in an\nHTTP body (default: none)",
+                        usual_echo_size),
+            parse_request_size);
   flags.add("--rate", "N", wanted.rate,
             "send this many requests a second in all, whether\n"
             "or not they are answered (default: each connection\n"
@@ -83,6 +99,7 @@ flag_set flags_for(plan& wanted) {
   flags.add("--json", wanted.json, "print the report as one JSON object");
   flags.add("--html", "FILE", wanted.html_file, "also write the report, with plots, to this file",
             [](std::string_view path) { return result<std::string>(std::string(path)); });
+  add_http_flags(flags, wanted, arguments);
   return flags;
 }
 

@@ -1,6 +1,8 @@
 // The report as text and as JSON.
 #include "report.hpp"
 
+#include "verdict.hpp"
+
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
@@ -30,6 +32,47 @@ double requests_per_second(const outcome& found) {
   return found.elapsed > 0ns ? static_cast<double>(found.requests) / seconds_in(found.elapsed) : 0;
 }
 
+std::string describe_target(const plan& wanted) {
+  std::string text = wanted.target.to_string();
+  text +=
+      wanted.rate ? fmt::format(", open loop at {:.10g} a second", *wanted.rate) : ", closed loop";
+  if (wanted.http.pipeline > 1) text += fmt::format(", pipelined by {}", wanted.http.pipeline);
+  if (!wanted.http.mix.empty()) text += fmt::format(", a mix of {}", wanted.http.mix.size());
+  return text;
+}
+
+std::string describe_connections(const outcome& found) {
+  if (found.reconnections == 0) return with_commas(found.connections);
+  return fmt::format("{}, and {} reconnection{}", with_commas(found.connections),
+                     with_commas(found.reconnections), found.reconnections == 1 ? "" : "s");
+}
+
+std::string describe_requests(const plan& wanted, const outcome& found) {
+  std::string text = with_commas(found.requests);
+  if (const std::size_t size = wanted.payload_size().value_or(0); size != 0) {
+    text += fmt::format(" of {} bytes", with_commas(size));
+  }
+  text += fmt::format(" in {:.2f} s", seconds_in(found.elapsed));
+  if (found.unanswered != 0) text += fmt::format(", {} unanswered", with_commas(found.unanswered));
+  return text;
+}
+
+std::string describe_latency(const outcome& found) {
+  std::vector<std::string> latencies;
+  latencies.reserve(percentiles.size());
+  for (const auto& [name, fraction] : percentiles) {
+    latencies.push_back(fmt::format("{} {}", name, readable(found.latency.percentile(fraction))));
+  }
+  return fmt::to_string(fmt::join(latencies, ", "));
+}
+
+std::string describe_errors(const plan& wanted, const outcome& found) {
+  const std::uint64_t errors = count_errors(wanted, found);
+  if (errors != 0 || found.unanswered != 0 || found.requests == 0) return with_commas(errors);
+  if (wanted.target.is_http()) return "none: every status was " + wanted.http.expected.to_string();
+  return "none: every byte came back right";
+}
+
 }  // namespace
 
 std::string with_commas(std::uint64_t number) {
@@ -43,27 +86,26 @@ std::string readable(pinshard::duration latency) {
   return fmt::format("{:.2f} s", nanoseconds / 1e9);
 }
 
-std::vector<std::pair<std::string, std::string>> summary(const plan& wanted, const outcome& found) {
-  std::vector<std::string> latencies;
-  latencies.reserve(percentiles.size());
-  for (const auto& [name, fraction] : percentiles) {
-    latencies.push_back(fmt::format("{} {}", name, readable(found.latency.percentile(fraction))));
+std::string readable(const status_counts& statuses) {
+  std::string text;
+  for (const auto& [status, count] : statuses) {
+    text += fmt::format("{}{} × {}", text.empty() ? "" : ", ", status, with_commas(count));
   }
-  const std::string pace =
-      wanted.rate ? fmt::format("open loop at {:.10g} a second", *wanted.rate) : "closed loop";
-  const std::string unanswered =
-      found.unanswered != 0 ? fmt::format(", {} unanswered", with_commas(found.unanswered)) : "";
-  const bool flawless = found.errors == 0 && found.unanswered == 0 && found.requests != 0;
-  return {
-      {"target", fmt::format("tcp://{}, {}", wanted.target.to_string(), pace)},
-      {"connections", with_commas(found.connections)},
-      {"requests", fmt::format("{} of {} bytes in {:.2f} s{}", with_commas(found.requests),
-                               with_commas(wanted.size), seconds_in(found.elapsed), unanswered)},
+  return text;
+}
+
+std::vector<std::pair<std::string, std::string>> summary(const plan& wanted, const outcome& found) {
+  std::vector<std::pair<std::string, std::string>> rows{
+      {"target", describe_target(wanted)},
+      {"connections", describe_connections(found)},
+      {"requests", describe_requests(wanted, found)},
       {"per second",
        with_commas(static_cast<std::uint64_t>(std::round(requests_per_second(found))))},
-      {"latency", fmt::to_string(fmt::join(latencies, ", "))},
-      {"errors", flawless ? "none: every byte came back right" : with_commas(found.errors)},
+      {"latency", describe_latency(found)},
   };
+  if (!found.statuses.empty()) rows.emplace_back("statuses", readable(found.statuses));
+  rows.emplace_back("errors", describe_errors(wanted, found));
+  return rows;
 }
 
 std::string as_text(const plan& wanted, const outcome& found) {
@@ -80,19 +122,27 @@ std::string as_json(const plan& wanted, const outcome& found) {
   for (const auto& [name, fraction] : percentiles) {
     latency[name] = static_cast<double>(found.latency.percentile(fraction).count()) / 1e3;
   }
-  const json report{
-      {"target", "tcp://" + wanted.target.to_string()},
+  const auto size = wanted.payload_size();
+  const pinshard::error first = first_error(wanted, found);
+  json report{
+      {"target", wanted.target.to_string()},
       {"connections", found.connections},
-      {"size", wanted.size},
+      {"size", size ? json(*size) : json()},
       {"rate", wanted.rate ? json(*wanted.rate) : json()},
       {"seconds", seconds_in(found.elapsed)},
       {"requests", found.requests},
       {"requests_per_second", requests_per_second(found)},
       {"unanswered", found.unanswered},
-      {"errors", found.errors},
-      {"first_error", found.first_error ? json(found.first_error.message()) : json()},
+      {"errors", count_errors(wanted, found)},
+      {"first_error", first ? json(first.message()) : json()},
       {"latency_us", latency},
   };
+  if (wanted.target.is_http()) {
+    report["pipeline"] = wanted.http.pipeline;
+    report["reconnections"] = found.reconnections;
+    json& statuses = report["statuses"] = json::object();
+    for (const auto& [status, count] : found.statuses) statuses[std::to_string(status)] = count;
+  }
   return report.dump(2, ' ', false, json::error_handler_t::replace) + "\n";
 }
 

@@ -3,6 +3,8 @@
 
 #include "conversation.hpp"
 #include "dialer.hpp"
+#include "echo_protocol.hpp"
+#include "http/protocol.hpp"
 
 #include <pinshard/sched/scope.hpp>
 #include <pinshard/sched/shards.hpp>
@@ -26,11 +28,16 @@ duration time_to_get_ready(const plan& wanted) {
   return 2ms + (10us * static_cast<std::int64_t>(wanted.connections / shard_count()));
 }
 
+protocol_maker protocol_for(const plan& wanted) {
+  if (wanted.target.is_http()) return speak_http(request_mix(wanted.http_requests()));
+  return speak_echo(wanted.payload_size().value_or(0));
+}
+
 /// One shard's share of the connections.
 class shard_load {
  public:
-  shard_load(const plan& wanted, const payload& bytes, progress& live)
-      : context_{.wanted = &wanted, .bytes = &bytes}, dialer_(wanted), live_(&live) {}
+  shard_load(const plan& wanted, const protocol_maker& speak, progress& live)
+      : context_{.wanted = &wanted, .dial = dialer(wanted)}, speak_(&speak), live_(&live) {}
 
   task<> connect() {
     return with_group([this](group& dials) {
@@ -46,7 +53,7 @@ class shard_load {
       all.spawn([this] { return publish_progress(); });
       co_await on_each(&conversation::run).or_fail();
       // An open loop may have its last reply early, and its rate is still over the whole time.
-      if (context_.found.errors == 0 && !conversations_.empty()) {
+      if (context_.found.failed_connections == 0 && !conversations_.empty()) {
         co_await sleep_until(context_.start + context_.wanted->duration).or_fail();
       }
       all.cancel();
@@ -63,12 +70,12 @@ class shard_load {
   task<> keep_dialing() {
     while (next_number_ < context_.wanted->connections) {
       const std::size_t number = std::exchange(next_number_, next_number_ + shard_count());
-      auto peer = co_await dialer_.open(number);
+      auto peer = co_await context_.dial.open(number);
       if (!peer) {
         if (peer.error() != errc::cancelled) context_.found.fail(peer.error());
         co_await fail(peer.error());
       }
-      conversations_.emplace_back(context_, number, *std::move(peer));
+      conversations_.emplace_back(context_, number, *std::move(peer), (*speak_)(number));
       ++context_.found.connections;
       ++live_->connections;
     }
@@ -89,7 +96,7 @@ class shard_load {
   }
 
   run_context context_;
-  dialer dialer_;
+  const protocol_maker* speak_;
   progress* live_;
   std::size_t next_number_ = this_shard();
   std::deque<conversation> conversations_;
@@ -98,13 +105,13 @@ class shard_load {
 }  // namespace
 
 task<> run(const plan& wanted, progress& live, outcome& found) {
-  const payload bytes(wanted.size);
+  const protocol_maker speak = protocol_for(wanted);
   std::vector<std::unique_ptr<shard_load>> loads(shard_count());
   const auto mine = [&]() -> auto& { return loads[this_shard()]; };
 
   result<> ran = co_await [&]() -> task<> {
     co_await on_every_shard([&] {
-      mine() = std::make_unique<shard_load>(wanted, bytes, live);
+      mine() = std::make_unique<shard_load>(wanted, speak, live);
       return mine()->connect();
     }).or_fail();
     live.sending = true;
@@ -120,7 +127,7 @@ task<> run(const plan& wanted, progress& live, outcome& found) {
                   return finished ? finished->take_outcome() : outcome();
                 })).or_fail());
   }
-  if (found.errors == 0) co_await std::move(ran).or_fail();
+  if (found.failed_connections == 0) co_await std::move(ran).or_fail();
 }
 
 }  // namespace load

@@ -1,0 +1,10 @@
+// The protocol of tcp:// targets: every byte must come back.
+#pragma once
+
+#include "protocol.hpp"
+
+namespace load {
+
+[[nodiscard]] protocol_maker speak_echo(std::size_t request_size);
+
+}  // namespace load
