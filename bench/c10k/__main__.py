@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 from typing import NoReturn
 
-from . import display, echo_command, jobs_command, run_command
+from . import display, echo_command, http_command, jobs_command, run_command
 from .failure import Failure, ReportedFailure
 
 MAX_SECONDS = 3600
@@ -61,6 +61,10 @@ def _parse_arguments() -> argparse.Namespace:
     _add_time(echo, "--idle-time", "3s", "how long to watch the idle server")
     echo.add_argument("--against", type=Path, metavar="DIR", help="race the pinshard-echo in DIR")
 
+    http = commands.add_parser("http", help="race the HTTP server against nginx")
+    _add_count(http, "--connections", 10_000, "connections to hold at rest")
+    _add_count(http, "--pairs", 50, "pairs of bursts in each race")
+
     jobs = commands.add_parser("jobs", help="measure work stealing, and the cost of tasks")
     _add_count(jobs, "--pairs", 30, "pairs of bursts in each race")
     _add_count(jobs, "--tasks", 1_000_000, "tasks to put to sleep")
@@ -71,6 +75,11 @@ def _parse_arguments() -> argparse.Namespace:
 def _run_command(arguments: argparse.Namespace) -> None:
     if arguments.command == "run":
         run_command.run(arguments.bin, arguments.connections, arguments.duration)
+        return
+    if arguments.command == "http":
+        http_command.http(
+            http_command.Options(arguments.bin, arguments.connections, arguments.pairs)
+        )
         return
     if arguments.command == "jobs":
         jobs_command.jobs(

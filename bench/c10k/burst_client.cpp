@@ -1,16 +1,18 @@
-// A closed-loop echo client that holds its connections open and runs a timed burst on demand.
+// A closed-loop client, for echo or HTTP, that holds its connections open and runs a timed burst on
+// demand.
 //
-// It echoes one message on every connection and prints `ready`. Then each line of standard input,
-// a number of milliseconds, runs one burst and prints `REQUESTS ELAPSED_NANOSECONDS`.
+// It makes one exchange on every connection and prints `ready`. Then each line of standard input, a
+// number of milliseconds, runs one burst and prints `REQUESTS ELAPSED_NANOSECONDS`.
 
-#include <algorithm>
+#include <unistd.h>
+
+#include <array>
 #include <chrono>
-#include <cstring>
 #include <iostream>
-#include <random>
 #include <vector>
 
 #include "../peers/bare_uring.hpp"
+#include "burst_script.hpp"
 
 namespace {
 
@@ -19,18 +21,16 @@ using std::chrono::steady_clock;
 
 constexpr unsigned max_connections = 25'000;  // One source address has about 28,000 ports.
 constexpr unsigned max_message_bytes = 16U << 20U;
+constexpr unsigned max_pipeline = 1024;
 constexpr unsigned max_burst_ms = 60'000;
 constexpr unsigned stall_limit_seconds = 10;
 constexpr unsigned buffer_count = 256;
-
-// A message is a window on one run of random bytes. The window differs between connections and
-// moves with each request, so that a stale or misdirected echo does not pass.
-constexpr unsigned window_positions = 4093;
 
 struct options {
   std::uint16_t port = 0;
   unsigned connections = 100;
   unsigned message_bytes = 64;
+  unsigned http_pipeline = 0;  // 0 for echo
 };
 
 int connect_to_loopback(std::uint16_t port) {
@@ -40,32 +40,49 @@ int connect_to_loopback(std::uint16_t port) {
   bare::check_errno(setsockopt(fd, SOL_SOCKET, SO_LINGER, &reset, sizeof reset), "SO_LINGER");
   const timeval limit{.tv_sec = stall_limit_seconds, .tv_usec = 0};
   bare::check_errno(setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit), "SO_SNDTIMEO");
+  bare::check_errno(setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof limit), "SO_RCVTIMEO");
   const sockaddr_in address = bare::loopback_address(port);
   bare::check_errno(connect(fd, reinterpret_cast<const sockaddr*>(&address), sizeof address),
                     "cannot connect");
   return fd;
 }
 
+/// Asks once, on a connection of its own, to learn how this server words its reply.
+std::string sample_plaintext_reply(std::uint16_t port) {
+  constexpr std::string_view request = burst::script::plaintext_request;
+  const int fd = connect_to_loopback(port);
+  bare::check_errno(static_cast<int>(send(fd, request.data(), request.size(), MSG_NOSIGNAL)),
+                    "send");
+  std::string reply;
+  for (std::array<char, 1024> piece{}; !reply.ends_with(burst::script::plaintext_ending);) {
+    const ssize_t size = recv(fd, piece.data(), piece.size(), 0);
+    if (size <= 0) break;
+    reply.append(piece.data(), static_cast<std::size_t>(size));
+  }
+  close(fd);
+  return reply;
+}
+
+burst::script script_for(const options& settings) {
+  if (settings.http_pipeline == 0) return burst::script::echo(settings.message_bytes);
+  return burst::script::plaintext(sample_plaintext_reply(settings.port), settings.http_pipeline);
+}
+
 class client {
  public:
   explicit client(const options& settings)
-      : message_bytes_(settings.message_bytes),
-        pattern_(settings.message_bytes + window_positions),
-        connections_(settings.connections) {
-    std::ranges::generate(pattern_, [random = std::minstd_rand{std::random_device{}()}]() mutable {
-      return static_cast<char>(random() >> 8U);
-    });
+      : script_(script_for(settings)), connections_(settings.connections) {
     std::vector<int> sockets(settings.connections);
     for (int& fd : sockets) fd = connect_to_loopback(settings.port);
     bare::check_result(io_uring_register_files(ring_.get(), sockets.data(), settings.connections),
                        "cannot register the sockets");
     for (unsigned socket = 0; socket < settings.connections; ++socket) {
-      connections_[socket].window = socket % window_positions;
+      connections_[socket].window = script_.window_after(socket);
       bare::arm_receive(ring_, socket);
     }
   }
 
-  /// Keeps one request in flight on each connection for `length`, waits for the last echoes, and
+  /// Keeps one exchange in flight on each connection for `length`, waits for the last replies, and
   /// returns how many requests there were.
   std::uint64_t burst(std::chrono::milliseconds length) {
     const auto deadline = steady_clock::now() + length;
@@ -82,7 +99,7 @@ class client {
  private:
   struct connection {
     unsigned window = 0;
-    unsigned awaited_bytes = 0;
+    std::string_view awaited;
   };
 
   void submit_and_wait() {
@@ -93,18 +110,19 @@ class client {
     if (result != -EINTR) bare::check_result(result, "io_uring_enter");
   }
 
-  // The pattern never changes and the echo proves that the send ended, so only a failed send needs
+  // The script never changes and the reply proves that the send ended, so only a failed send needs
   // a completion. MSG_WAITALL has the kernel finish short ones.
   void send_request(unsigned socket) {
     connection& peer = connections_[socket];
-    peer.window = (peer.window + 1) % window_positions;
-    peer.awaited_bytes = message_bytes_;
+    peer.window = script_.window_after(peer.window);
+    peer.awaited = script_.expected(peer.window);
+    const std::string_view sent = script_.sent(peer.window);
     io_uring_sqe* sqe = ring_.next_entry({.kind = operation::send, .socket = socket});
-    io_uring_prep_send(sqe, static_cast<int>(socket), &pattern_[peer.window], message_bytes_,
+    io_uring_prep_send(sqe, static_cast<int>(socket), sent.data(), sent.size(),
                        MSG_WAITALL | MSG_NOSIGNAL);
     sqe->flags = IOSQE_FIXED_FILE | IOSQE_CQE_SKIP_SUCCESS;
     ++in_flight_;
-    ++requests_;
+    requests_ += script_.requests_per_exchange();
   }
 
   void on_completion(const io_uring_cqe& cqe) {
@@ -117,27 +135,24 @@ class client {
     if (cqe.res != -ENOBUFS) {
       const auto bytes = static_cast<unsigned>(bare::check_result(cqe.res, "receive"));
       const std::uint16_t id = bare::buffer_ring::id_of(cqe);
-      on_echo(socket, {buffers_.data(id), bytes});
+      on_reply(socket, {buffers_.data(id), bytes});
       buffers_.give_back(id);
     }
     if (!bare::has_more(cqe)) bare::arm_receive(ring_, socket);
   }
 
-  void on_echo(unsigned socket, std::span<const char> echo) {
-    connection& peer = connections_[socket];
-    if (echo.size() > peer.awaited_bytes) throw std::runtime_error("the server echoed too much");
-    const char* expected = &pattern_[peer.window + message_bytes_ - peer.awaited_bytes];
-    if (std::memcmp(echo.data(), expected, echo.size()) != 0) {
-      throw std::runtime_error("the server echoed a wrong byte");
-    }
-    peer.awaited_bytes -= static_cast<unsigned>(echo.size());
-    if (peer.awaited_bytes > 0) return;
+  void on_reply(unsigned socket, std::string_view received) {
+    std::string_view& awaited = connections_[socket].awaited;
+    if (received.size() > awaited.size()) throw std::runtime_error("the server sent too much");
+    if (!script_.matches(awaited, received))
+      throw std::runtime_error("the server sent a wrong byte");
+    awaited.remove_prefix(received.size());
+    if (!awaited.empty()) return;
     --in_flight_;
     if (sending_) send_request(socket);
   }
 
-  unsigned message_bytes_;
-  std::vector<char> pattern_;
+  burst::script script_;
   std::vector<connection> connections_;
   bare::ring ring_;
   bare::buffer_ring buffers_{ring_, buffer_count};
@@ -148,7 +163,8 @@ class client {
 
 /// Reads the options, and pins this thread if they ask for it.
 options apply_arguments(std::span<char*> arguments) {
-  constexpr const char* usage = "usage: --port N [--connections N] [--size BYTES] [--cpu N]";
+  constexpr const char* usage =
+      "usage: --port N [--connections N] [--size BYTES | --http-pipeline N] [--cpu N]";
   options settings;
   for (; arguments.size() >= 2; arguments = arguments.subspan(2)) {
     const std::string_view flag = arguments[0];
@@ -159,6 +175,8 @@ options apply_arguments(std::span<char*> arguments) {
       settings.connections = bare::parse_number(flag, value, 1, max_connections);
     } else if (flag == "--size") {
       settings.message_bytes = bare::parse_number(flag, value, 1, max_message_bytes);
+    } else if (flag == "--http-pipeline") {
+      settings.http_pipeline = bare::parse_number(flag, value, 1, max_pipeline);
     } else if (flag == "--cpu") {
       bare::pin_to_cpu(bare::parse_number(flag, value, 0, CPU_SETSIZE - 1));
     } else {

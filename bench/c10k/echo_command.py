@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import costs, display, machine, race
+from . import costs, display, machine, race, race_report
 from .processes import bare_uring_echo, pinshard_echo
 from .race import Contender, Load
 from .stats import Estimate
@@ -38,32 +38,19 @@ def _judge_ratio(ratio: Estimate, against_bare_loop: bool) -> str:
 
 def _contenders(options: Options, cpu: int, *flags: str) -> list[Contender]:
     """Ours, then its rival. The flags go to each build of pinshard-echo."""
-    ours = Contender("pinshard-echo", pinshard_echo(options.programs, 1, [cpu], *flags))
+    ours = Contender.running("pinshard-echo", pinshard_echo(options.programs, 1, [cpu], *flags))
     if options.against is None:
-        return [ours, Contender("bare io_uring loop", bare_uring_echo(options.programs, cpu))]
-    return [ours, Contender("the other build", pinshard_echo(options.against, 1, [cpu], *flags))]
+        name, command = "bare io_uring loop", bare_uring_echo(options.programs, cpu)
+    else:
+        name, command = "the other build", pinshard_echo(options.against, 1, [cpu], *flags)
+    return [ours, Contender.running(name, command)]
 
 
 def _report_race(options: Options, contenders: Sequence[Contender], load: Load) -> None:
     display.heading(f"Echo of {load.message_bytes} bytes, {load.connections:,} connections")
     results = race.race(contenders, load, options.pairs)
-    summaries = [race.summarise(bursts) for bursts in results]
-    for contender, summary in zip(contenders, summaries):
-        display.row(
-            contender.name,
-            f"{summary.rate:,.0f} requests a second",
-            f"CPU per request: server {display.duration(summary.server_ns_per_request)}, "
-            f"client {display.duration(summary.client_ns_per_request)}",
-        )
-    ratio = race.rate_ratio(results[0], results[1])
-    verdict = _judge_ratio(ratio, against_bare_loop=options.against is None)
-    display.row("ratio of rates", display.interval(ratio, 3), verdict)
-    cpu_ratio = race.server_cpu_ratio(results[0], results[1])
-    display.row("ratio of server CPU", display.interval(cpu_ratio, 3), "lower is better")
-    limited = [each.name for each, summary in zip(contenders, summaries) if summary.client_is_limit]
-    if limited:
-        names = " and ".join(limited)
-        display.row("client is a limit", f"its CPU is saturated with {names}")
+    against_bare_loop = options.against is None
+    race_report.show(contenders, results, lambda ratio: _judge_ratio(ratio, against_bare_loop))
 
 
 def _report_user_time(options: Options, contenders: Sequence[Contender], load: Load) -> None:
@@ -104,10 +91,7 @@ def echo(options: Options) -> None:
     contenders = _contenders(options, server_cpu)
 
     display.line(f"One shard on loopback: {placement}.")
-    display.line(
-        f"Medians of {options.pairs} alternating pairs of {race.BURST_MS} ms bursts; "
-        "95% intervals in brackets."
-    )
+    display.line(race_report.method(options.pairs))
     for load in [few] if few == many else [few, many]:
         _report_race(options, contenders, load)
     _report_user_time(options, _contenders(options, server_cpu, "--spin", "0"), few)

@@ -8,7 +8,7 @@ import signal
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -107,20 +107,27 @@ def start(command: Command, *, show_stderr: bool = False) -> Iterator[Child]:
             process.wait()
 
 
-def _await_port(server: Child) -> int:
+def _logged_port(server: Child) -> int | None:
+    match = re.search(r"listening on 127\.0\.0\.1:(\d+)\s", server.read_log())
+    return int(match[1]) if match else None
+
+
+def _await_port(server: Child, find_port: Callable[[Child], int | None]) -> int:
     deadline = time.monotonic() + START_TIMEOUT_S
     while time.monotonic() < deadline:
-        if match := re.search(r"listening on 127\.0\.0\.1:(\d+)\s", server.read_log()):
-            return int(match[1])
+        if port := find_port(server):
+            return port
         server.require_running(grace_s=0.01)
     raise Failure(f"{server.name} did not listen within {START_TIMEOUT_S} s")
 
 
 @contextmanager
-def start_server(command: Command) -> Iterator[tuple[Child, int]]:
+def start_server(
+    command: Command, find_port: Callable[[Child], int | None] = _logged_port
+) -> Iterator[tuple[Child, int]]:
     """Yields the server, once it listens, and its port."""
     with start(command) as server:
-        port = _await_port(server)
+        port = _await_port(server, find_port)
         try:
             yield server, port
         except (Failure, OSError):

@@ -1,8 +1,8 @@
 """Races servers in short alternating bursts, so that the machine's drift affects them alike."""
 
 import statistics
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -26,12 +26,19 @@ class Load:
     cpu: int
     connections: int
     message_bytes: int = 64
+    # In place of an echo, this many requests for /plaintext at once.
+    http_pipeline: int | None = None
 
 
 @dataclass(frozen=True)
 class Contender:
     name: str
-    command: Command
+    # Yields the server, once it listens, and its port.
+    serve: Callable[[], AbstractContextManager[tuple[Child, int]]]
+
+    @staticmethod
+    def running(name: str, command: Command) -> "Contender":
+        return Contender(name, lambda: start_server(command))
 
 
 @dataclass(frozen=True)
@@ -61,12 +68,16 @@ class Summary:
     rate: float
     server_ns_per_request: float
     client_ns_per_request: float
-    client_is_limit: bool
+    client_busy: float
+
+    @property
+    def client_is_limit(self) -> bool:
+        return self.client_busy >= SATURATED
 
 
 @dataclass(frozen=True)
 class Lane:
-    """A server, and a client whose connections to it are open and have each echoed once."""
+    """A server, and a client whose connections to it are open and have each been answered once."""
 
     server: Child
     client: Child
@@ -86,9 +97,11 @@ class Lane:
 
 @contextmanager
 def connect(port: int, load: Load) -> Iterator[Child]:
-    """Yields a client once each of its connections has echoed one message."""
+    """Yields a client once each of its connections has been answered once."""
     command = [program(load.programs, "burst-client"), "--port", str(port), "--cpu", str(load.cpu)]
     command += ["--connections", str(load.connections), "--size", str(load.message_bytes)]
+    if load.http_pipeline:
+        command += ["--http-pipeline", str(load.http_pipeline)]
     with start(command) as client:
         client.read_line()
         yield client
@@ -96,7 +109,7 @@ def connect(port: int, load: Load) -> Iterator[Child]:
 
 @contextmanager
 def open_lane(contender: Contender, load: Load) -> Iterator[Lane]:
-    with start_server(contender.command) as (server, port), connect(port, load) as client:
+    with contender.serve() as (server, port), connect(port, load) as client:
         lane = Lane(server, client)
         lane.burst()  # To warm up.
         yield lane
@@ -127,10 +140,9 @@ def server_cpu_ratio(ours: Sequence[Burst], theirs: Sequence[Burst]) -> stats.Es
 
 
 def summarise(bursts: Sequence[Burst]) -> Summary:
-    client_busy = statistics.median(each.client_cpu_ns / each.elapsed_ns for each in bursts)
     return Summary(
         rate=statistics.median(each.rate for each in bursts),
         server_ns_per_request=statistics.median(each.server_ns_per_request for each in bursts),
         client_ns_per_request=statistics.median(each.client_ns_per_request for each in bursts),
-        client_is_limit=client_busy >= SATURATED,
+        client_busy=statistics.median(each.client_cpu_ns / each.elapsed_ns for each in bursts),
     )

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from bench.c10k import machine
+from bench.c10k import http_command, machine, nginx
 from harness import confinement
 from harness.programs import BUILD, CHECKOUT
 
@@ -50,6 +50,28 @@ def test_echo_races_the_bare_loop_and_judges_each_target(bench):
     ), output
 
 
+def test_http_races_nginx_and_judges_each_target(bench):
+    if nginx.find() is None:
+        pytest.skip("nginx is missing: apt-get install nginx-light")
+    output = bench("http --pairs 1 --connections 50").expect_exit(0).output
+    assert not missing_from(
+        output,
+        r"pinshard-echo +[1-9][\d,]+ requests a second +CPU per request: server \d",
+        r"nginx +[1-9][\d,]+ requests a second +CPU per request: server \d",
+        r"ratio of rates +\d.*target at least 1.1",
+        r"client's CPU +\d+% and \d+% busy .*saturated",
+        r"pipelined by 16\n(.*\n){2} +ratio of rates +\d.*no target",
+        r"memory a connection .*target at most 1,024 bytes",
+    ), output
+
+
+def test_http_without_nginx_says_so_and_measures_the_rest(monkeypatch, capsys):
+    monkeypatch.setattr(nginx, "find", lambda: None)
+    http_command.http(http_command.Options(BUILD / "bin", connections=50, pairs=1))
+    output = capsys.readouterr().out
+    assert not missing_from(output, "Skipped .* nginx is missing", "memory a connection"), output
+
+
 def test_jobs_judges_each_target(bench):
     if len(machine.allowed_cores()) < 2:
         pytest.skip("this machine has one core")
@@ -65,7 +87,7 @@ def test_jobs_judges_each_target(bench):
     ), output
 
 
-@pytest.mark.parametrize("command", ["run", "echo"])
+@pytest.mark.parametrize("command", ["run", "echo", "http"])
 def test_too_few_open_files_gets_one_line(bench, command):
     line = bench(command, under=confinement.open_files(1000)).expect_complaint(1)
     assert "the hard limit is 1,000" in line and "ulimit -n" in line

@@ -1,0 +1,86 @@
+// What the burst client sends, and what must come back.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <random>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+namespace burst {
+
+/// Every reply is known beforehand, so checking one is a comparison and nothing is parsed. An
+/// exchange is one send and all that answers it.
+class script {
+ public:
+  static constexpr std::string_view plaintext_request =
+      "GET /plaintext HTTP/1.1\r\nHost: localhost\r\n\r\n";
+  static constexpr std::string_view plaintext_ending = "\r\n\r\nHello, World!";
+
+  /// A message is a window on one run of random bytes. The window differs between connections and
+  /// moves with each exchange, so that a stale or misdirected echo does not pass.
+  static script echo(unsigned message_bytes) {
+    script made;
+    made.windows_ = echo_windows;
+    made.sent_.resize(message_bytes + echo_windows - 1);
+    std::ranges::generate(made.sent_,
+                          [random = std::minstd_rand{std::random_device{}()}]() mutable {
+                            return static_cast<char>(random() >> 8U);
+                          });
+    made.expected_ = made.sent_;
+    return made;
+  }
+
+  /// Each reply must be the same as `sample`, but for its date, which has a fixed width.
+  static script plaintext(std::string_view sample, unsigned pipeline) {
+    if (!sample.starts_with("HTTP/1.1 200 ") || !sample.ends_with(plaintext_ending)) {
+      throw std::runtime_error("the server does not answer /plaintext with 200 and a greeting");
+    }
+    constexpr std::string_view date_name = "\r\nDate: ";
+    std::string mask(sample.size(), '\xff');
+    if (const std::size_t field = sample.find(date_name); field != std::string_view::npos) {
+      const std::size_t date = field + date_name.size();
+      std::fill_n(&mask[date], sample.find('\r', date) - date, '\0');
+    }
+    script made;
+    made.requests_ = pipeline;
+    for (unsigned i = 0; i < pipeline; ++i) {
+      made.sent_ += plaintext_request;
+      made.expected_ += sample;
+      made.mask_ += mask;
+    }
+    return made;
+  }
+
+  [[nodiscard]] unsigned requests_per_exchange() const { return requests_; }
+  [[nodiscard]] unsigned window_after(unsigned window) const { return (window + 1) % windows_; }
+  [[nodiscard]] std::string_view sent(unsigned window) const { return view(sent_, window); }
+  [[nodiscard]] std::string_view expected(unsigned window) const { return view(expected_, window); }
+
+  /// Whether `received` is the start of `awaited`, which is the rest of what expected() gave.
+  [[nodiscard]] bool matches(std::string_view awaited, std::string_view received) const {
+    if (mask_.empty()) return awaited.starts_with(received);
+    const char* mask = &mask_[mask_.size() - awaited.size()];
+    char wrong_bits = 0;
+    for (std::size_t i = 0; i < received.size(); ++i) {
+      wrong_bits = static_cast<char>(wrong_bits | ((received[i] ^ awaited[i]) & mask[i]));
+    }
+    return wrong_bits == 0;
+  }
+
+ private:
+  static constexpr unsigned echo_windows = 4093;
+
+  [[nodiscard]] std::string_view view(std::string_view all, unsigned window) const {
+    return all.substr(window, all.size() - (windows_ - 1));
+  }
+
+  std::string sent_;
+  std::string expected_;
+  std::string mask_;  // the bits of expected_ that count, or empty if all do
+  unsigned windows_ = 1;
+  unsigned requests_ = 1;
+};
+
+}  // namespace burst
