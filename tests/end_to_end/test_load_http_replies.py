@@ -145,7 +145,8 @@ def test_the_text_and_the_page_count_each_status(mixed_statuses, load_http, tmp_
     assert "wrong status: got 404 × 3, but --expect-status is 2xx or 3xx" in complaint_of(run)
     counts = "200 × 6, 302 × 1, 404 × 3"
     assert re.search(f"^statuses +{counts}\nerrors +3$", run.output, re.MULTILINE), run.output
-    assert counts in page.read_text() and "<b>" not in page.read_text()
+    assert counts in re.sub("<.*?>", "", page.read_text())
+    assert "<b>" not in page.read_text()
 
 
 def test_the_page_plots_replies_that_come_after_the_planned_end(python_server, load_http, tmp_path):

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
+#include <ranges>
 
 namespace load {
 namespace {
@@ -21,6 +22,9 @@ constexpr std::string_view page_head = R"(<!doctype html>
   :root { color-scheme: light dark; font: 16px/1.5 system-ui, sans-serif; }
   body { max-width: 46rem; margin: 2rem auto; padding: 0 1rem; }
   th { text-align: left; vertical-align: top; padding-right: 1.5rem; white-space: nowrap; }
+  td { overflow-wrap: anywhere; }
+  td span { display: inline-block; }
+  tr.failed { color: #d93025; }
   svg text { fill: currentColor; font-size: 13px; }
   svg line { stroke: #8884; }
   svg polyline { fill: none; stroke: #2a7de1; stroke-width: 2.5; stroke-linejoin: round; }
@@ -40,6 +44,24 @@ std::string as_markup(std::string_view text) {
   return safe;
 }
 
+/// A long list then wraps between its items, and not between a figure and its name.
+std::string as_cell(std::string_view text) {
+  std::vector<std::string> items;
+  for (const auto item : std::views::split(text, std::string_view(", "))) {
+    items.push_back(as_markup({item.begin(), item.end()}));
+  }
+  return fmt::format("<td><span>{}</span></td>", fmt::join(items, ",</span> <span>"));
+}
+
+/// The least of 1, 2, 5, 10, 20, 50 and so on that is not below `value`.
+double round_step(double value) {
+  for (double power = 1;; power *= 10) {
+    for (const double step : {power, 2 * power, 5 * power}) {
+      if (step >= value) return step;
+    }
+  }
+}
+
 /// Values and labels are both spread evenly along the horizontal axis.
 struct plot {
   std::string title;
@@ -50,12 +72,15 @@ struct plot {
 
 std::string as_svg(const plot& drawn) {
   if (drawn.values.size() < 2) return {};
-  constexpr double left = 80;
-  constexpr double width = 590;
+  constexpr double left = 90;
+  constexpr double width = 580;
   constexpr double bottom = 230;
   constexpr double height = 215;
-  constexpr int rules = 4;
-  const double top_value = std::max(std::ranges::max(drawn.values), 1.0);
+  constexpr int most_rules = 6;
+  const double highest = std::max(std::ranges::max(drawn.values), 1.0);
+  const double step = round_step(highest / most_rules);
+  const auto rules = static_cast<int>(std::ceil(highest / step));
+  const double top_value = step * rules;
   const auto across = [](std::size_t index, std::size_t count) {
     return left + (width * static_cast<double>(index) / static_cast<double>(count - 1));
   };
@@ -66,7 +91,7 @@ std::string as_svg(const plot& drawn) {
     svg += fmt::format(R"(<line x1="{0}" x2="{1}" y1="{2}" y2="{2}"/>)"
                        R"(<text x="{0}" y="{2}" dx="-8" dy="4" text-anchor="end">{3}</text>)",
                        left, left + width, bottom - (height * rule / rules),
-                       drawn.spell_value(top_value * rule / rules));
+                       drawn.spell_value(step * rule));
   }
   for (std::size_t i = 0; i < drawn.labels.size(); ++i) {
     svg += fmt::format(R"(<text x="{:.1f}" y="{}" dy="20" text-anchor="middle">{}</text>)",
@@ -83,8 +108,9 @@ std::string as_svg(const plot& drawn) {
 plot throughput(const outcome& found) {
   plot drawn{.title = "Replies a second", .values = found.replies.rates(found.elapsed)};
   const double seconds = std::chrono::duration<double>(found.elapsed).count();
+  const int decimals = seconds < 0.5 ? 3 : seconds < 5 ? 2 : seconds < 50 ? 1 : 0;
   for (int fifth = 0; fifth <= 5; ++fifth) {
-    drawn.labels.push_back(fmt::format("{:.3g} s", seconds * fifth / 5));
+    drawn.labels.push_back(fmt::format("{:.{}f} s", seconds * fifth / 5, decimals));
   }
   drawn.spell_value = [](double rate) { return with_commas(static_cast<std::uint64_t>(rate)); };
   return drawn;
@@ -107,11 +133,13 @@ plot latency(const outcome& found) {
 
 std::string as_html(const plan& wanted, const outcome& found) {
   auto rows = summary(wanted, found);
-  if (const auto first = first_error(wanted, found))
-    rows.emplace_back("first error", first.message());
+  const pinshard::error first = first_error(wanted, found);
+  if (first) rows.emplace_back("first error", first.message());
   std::string table;
   for (const auto& [label, value] : rows) {
-    table += fmt::format("<tr><th>{}</th><td>{}</td></tr>\n", label, as_markup(value));
+    const bool failed = first && label.contains("error");
+    table += fmt::format("<tr{}><th>{}</th>{}</tr>\n", failed ? R"( class="failed")" : "", label,
+                         as_cell(value));
   }
   return fmt::format("{}<table>\n{}</table>\n{}{}</html>\n", page_head, table,
                      as_svg(throughput(found)), as_svg(latency(found)));

@@ -37,7 +37,8 @@ std::string describe_target(const plan& wanted) {
   text +=
       wanted.rate ? fmt::format(", open loop at {:.10g} a second", *wanted.rate) : ", closed loop";
   if (wanted.http.pipeline > 1) text += fmt::format(", pipelined by {}", wanted.http.pipeline);
-  if (!wanted.http.mix.empty()) text += fmt::format(", a mix of {}", wanted.http.mix.size());
+  if (!wanted.http.mix.empty())
+    text += fmt::format(", a mix of {} requests", wanted.http.mix.size());
   return text;
 }
 
