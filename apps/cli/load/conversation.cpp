@@ -73,10 +73,9 @@ task<> conversation::reconnect() {
 }
 
 task<> conversation::send_while_receiving(std::uint64_t total) {
-  return with_group([this, total](group& both) -> task<> {
+  return with_group([this, total](group& both) {
     both.spawn([this, total] { return send_until(total); });
-    co_await receive_until(total).or_fail();
-    if (link_ == link::closed) both.cancel();
+    return receive_until(total);
   });
 }
 
