@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 from typing import NoReturn
 
-from . import display, echo_command, http_command, jobs_command, run_command
+from . import display, echo_command, http_command, jobs_command, lab_command, run_command
 from .failure import Failure, ReportedFailure
 
 MAX_SECONDS = 3600
@@ -69,6 +69,10 @@ def _parse_arguments() -> argparse.Namespace:
     _add_count(jobs, "--pairs", 30, "pairs of bursts in each race")
     _add_count(jobs, "--tasks", 1_000_000, "tasks to put to sleep")
     _add_time(jobs, "--latency-time", "10s", "how long to measure the latency")
+
+    lab = commands.add_parser("lab", help="measure the stampede lab's bursts")
+    _add_count(lab, "--pairs", 30, "pairs of bursts")
+    _add_time(lab, "--latency-time", "10s", "how long to measure the latency")
     return parser.parse_args()
 
 
@@ -80,6 +84,9 @@ def _run_command(arguments: argparse.Namespace) -> None:
         http_command.http(
             http_command.Options(arguments.bin, arguments.connections, arguments.pairs)
         )
+        return
+    if arguments.command == "lab":
+        lab_command.lab(lab_command.Options(arguments.bin, arguments.pairs, arguments.latency_time))
         return
     if arguments.command == "jobs":
         jobs_command.jobs(

@@ -44,6 +44,13 @@ def verdict(target: str, met: bool, certain: bool = True) -> str:
     return f"target {target}: {'met' if met else 'missed'}{'' if certain else ', within the error'}"
 
 
+def latency(percentiles_us: dict[str, float], most_p95_us: int) -> None:
+    for key in ("p50", "p95", "p99"):
+        met = percentiles_us[key] <= most_p95_us
+        remark = verdict(f"at most {most_p95_us:,} µs", met) if key == "p95" else ""
+        row(key, duration(percentiles_us[key] * 1e3), remark)
+
+
 def interval(estimate: Estimate, digits: int, unit: str = "") -> str:
     value = f"{estimate.value:,.{digits}f}{unit}"
     if math.isinf(estimate.high):

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from . import display, instructions, load_tool, machine, stats
-from .failure import Failure
 from .processes import Child, Command, pinshard_echo, program, start, start_server
 from .race import PAIRS_PER_HEAT
 
@@ -99,11 +98,9 @@ def _report_latency(options: Options, cpus: Sequence[int]) -> None:
     command = [program(options.programs, "saturated-echo"), "--listen", "127.0.0.1:0"]
     with start_server([*command, "--cpus", str(cpus[0])]) as (server, port):
         flags = ["--connections", "10", "--rate", str(CHEAP_REQUESTS_PER_S), "--cpus", str(cpus[1])]
-        report, _ = load_tool.drive(options.programs, server, port, options.latency_seconds, flags)
-    for key in ("p50", "p95", "p99"):
-        met = report.latency_us[key] <= TARGET_P95_US
-        verdict = display.verdict(f"at most {TARGET_P95_US:,} µs", met) if key == "p95" else ""
-        display.row(key, display.duration(report.latency_us[key] * 1e3), verdict)
+        target, seconds = f"tcp://127.0.0.1:{port}", options.latency_seconds
+        report, _ = load_tool.drive(options.programs, server, target, seconds, flags)
+    display.latency(report.latency_us, TARGET_P95_US)
 
 
 def _count_instructions(options: Options, cpus: Sequence[int], *flags: str) -> float:
@@ -146,9 +143,7 @@ def _report_sleepers(options: Options, cpus: Sequence[int]) -> None:
 
 
 def jobs(options: Options) -> None:
-    cpus = [core[0] for core in machine.allowed_cores()[:2]]
-    if len(cpus) < 2:
-        raise Failure("this needs two cores, and only one is allowed")
+    cpus = machine.two_cores()
     display.line(f"On CPUs {machine.cpu_list(cpus)}.")
     display.line(f"Medians of {options.pairs} alternating pairs; 95% intervals in brackets.")
     _report_speed_up(options, cpus)

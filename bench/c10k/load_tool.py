@@ -44,10 +44,10 @@ def _parse_report(text: str) -> LoadReport:
 
 
 def drive(
-    programs: Path, server: Child, port: int, seconds: float, flags: Sequence[str]
+    programs: Path, server: Child, target: str, seconds: float, flags: Sequence[str]
 ) -> tuple[LoadReport, int]:
     """Runs the load, and returns its report and the server's greatest resident size meanwhile."""
-    command = [program(programs, "pinshard"), "load", f"tcp://127.0.0.1:{port}", "--json"]
+    command = [program(programs, "pinshard"), "load", target, "--json"]
     command += ["--duration", f"{seconds * 1000:.0f}ms", *flags]
     deadline = time.monotonic() + seconds + OVERTIME_S
     peak_bytes = 0

@@ -44,6 +44,14 @@ def allowed_cores() -> list[list[int]]:
     return list(cores.values())
 
 
+def two_cores() -> list[int]:
+    """One CPU of each."""
+    cpus = [core[0] for core in allowed_cores()[:2]]
+    if len(cpus) < 2:
+        raise Failure("this needs two cores, and only one is allowed")
+    return cpus
+
+
 def split_cores(cores: Sequence[Sequence[int]]) -> Placement:
     """Gives each side whole cores, since SMT siblings slow each other. The load gets an odd one."""
     if len(cores) == 1:

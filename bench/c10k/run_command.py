@@ -47,6 +47,7 @@ def run(programs: Path, connections: int, seconds: float) -> None:
         flags += ["--cpus", machine.cpu_list(placement.client)]
         empty_bytes = readings.resident_bytes(server.pid)
         cpu_before = readings.cpu_ns(server.pid)
-        report, peak_bytes = load_tool.drive(programs, server, port, seconds, flags)
+        target = f"tcp://127.0.0.1:{port}"
+        report, peak_bytes = load_tool.drive(programs, server, target, seconds, flags)
         cpu_ns = readings.cpu_ns(server.pid) - cpu_before
     _print_summary(report, empty_bytes, peak_bytes, cpu_ns)

@@ -87,6 +87,18 @@ def test_jobs_judges_each_target(bench):
     ), output
 
 
+def test_lab_judges_each_target(bench):
+    if len(machine.allowed_cores()) < 2:
+        pytest.skip("this machine has one core")
+    output = bench("lab --pairs 1 --latency-time 200ms").expect_exit(0).output
+    assert not missing_from(
+        output,
+        r"speed on two +\d.*target at least 1.8",
+        r"bursts meanwhile +[1-9]",
+        r"p95 +\d.*target at most 1,000 µs",
+    ), output
+
+
 @pytest.mark.parametrize("command", ["run", "echo", "http"])
 def test_too_few_open_files_gets_one_line(bench, command):
     line = bench(command, under=confinement.open_files(1000)).expect_complaint(1)
