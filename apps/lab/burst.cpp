@@ -47,7 +47,7 @@ job<fetched<digest>> compute_and_store(digest_cache values, std::shared_ptr<orig
 job<fetched<digest>> take_turns(crowd* all, unsigned caller) {
   co_await all->lock.send({}).or_fail();
   auto made = co_await compute_and_store(all->values, all->source, caller);
-  all->lock.try_receive().value();
+  (void)all->lock.try_receive();
   co_return made;
 }
 
