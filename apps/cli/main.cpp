@@ -13,7 +13,7 @@ constexpr std::string_view help = R"(Tools for servers that hold very many conne
 Usage: pinshard COMMAND [OPTIONS]
 
 Commands:
-  load TARGET    drive connections through an echo or HTTP server, and check every reply
+  load TARGET    put an echo or HTTP server under load, and check every reply
 
 Each command takes --help.
 )";
