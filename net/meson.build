@@ -3,6 +3,11 @@ cpp.has_header('boost/beast/version.hpp', required: true)
 
 net_include = include_directories('include')
 
+redis_sources = []
+if hiredis_dep.found()
+  redis_sources = files('src/cache_stores/redis_client.cpp', 'src/cache_stores/redis_store.cpp')
+endif
+
 net_lib = library(
   'pinshard-net',
   files(
@@ -13,6 +18,11 @@ net_lib = library(
     'src/app/run_app.cpp',
     'src/app/settings.cpp',
     'src/app/stop_signals.cpp',
+    'src/cache_stores/file_store.cpp',
+    'src/cache_stores/key_files.cpp',
+    'src/cache_stores/open.cpp',
+    'src/cache_stores/record.cpp',
+    'src/cache_stores/redis_location.cpp',
     'src/http/body_decoder.cpp',
     'src/http/conversation.cpp',
     'src/http/date_field.cpp',
@@ -47,9 +57,13 @@ net_lib = library(
     'src/text.cpp',
     'src/units.cpp',
   ),
-  cpp_args: '-DPINSHARD_VERSION="@0@"'.format(meson.project_version()),
+  redis_sources,
+  cpp_args: [
+    '-DPINSHARD_VERSION="@0@"'.format(meson.project_version()),
+    hiredis_dep.found() ? '-DPINSHARD_HAS_HIREDIS' : [],
+  ],
   include_directories: net_include,
-  dependencies: [sched_dep, fmt_dep],
+  dependencies: [sched_dep, fmt_dep, hiredis_dep],
   install: true,
 )
 

@@ -59,6 +59,15 @@ suites = {
       'http/router_test.cpp',
     ),
   ],
+  'stores': [
+    net_dep,
+    files(
+      'stores/backends.cpp',
+      'stores/conformance_test.cpp',
+      'stores/particulars_test.cpp',
+      'stores/sharing_test.cpp',
+    ),
+  ],
   'load': [reactor_dep, files('load/histogram_test.cpp') + histogram_sources],
 }
 

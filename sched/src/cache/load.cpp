@@ -101,7 +101,7 @@ class shared_load {
 
   task<cache_entry> as_holder() {
     result<cache_entry> outcome = co_await look_again_or_load();
-    if (!written_) (void)co_await guard_.call(access::leasing, store().release(lease_));
+    if (needs_release_) (void)co_await guard_.call(access::leasing, store().release(lease_));
     co_return outcome;
   }
 
@@ -115,9 +115,10 @@ class shared_load {
     if (!context_.own.current()) co_return entry;
 
     stored_value value{core_.types.encode_value(entry.value.get()), entry.life_at(now())};
-    written_ = true;
     const result<bool> accepted =
         co_await guard_.call(access::writing, store().write_and_release(lease_, std::move(value)));
+    // A store that is too slow to write would only keep the callers waiting once more.
+    needs_release_ = !accepted && accepted.error() != errc::timed_out;
     // Another process has invalidated the key or taken over, so this value may be out of date.
     if (accepted && !*accepted) entry.may_be_kept = false;
     co_return entry;
@@ -139,7 +140,7 @@ class shared_load {
   const cache_core& core_;
   store_guard& guard_;
   store_lease lease_;
-  bool written_ = false;
+  bool needs_release_ = true;
 };
 
 task<cache_entry> load_through_store(load_context& context) {
