@@ -21,7 +21,7 @@ result<> choose_store(settings& given, std::string_view location) {
   given.cache.store = nullptr;
   if (location == "memory") return {};
   auto store = open_cache_store(location, "lab");
-  if (store) given.cache.store = *std::move(store);
+  if (store) given.cache.store = *store;
   return store.error();
 }
 

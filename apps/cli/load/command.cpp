@@ -49,7 +49,7 @@ int run_command(int argc, const char* const* argv) {
       .name = "pinshard load",
       .description = "Drives connections through an echo or HTTP server, and checks every reply.",
       .server = false,
-      .flags = flags_for(wanted, {argv, static_cast<std::size_t>(argc)})};
+      .flags = flags_for(wanted)};
 
   return run_app(argc, argv, options, [&](app& /*running*/) -> task<> {
     co_await check_connection_capacity(wanted.connections).or_fail();

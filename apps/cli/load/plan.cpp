@@ -67,7 +67,7 @@ std::vector<http_request> plan::http_requests() const {
   return requests;
 }
 
-flag_set flags_for(plan& wanted, std::span<const char* const> arguments) {
+flag_set flags_for(plan& wanted) {
   flag_set flags;
   flags.add("TARGET", "TARGET", wanted.target,
             "an echo server, as tcp://HOST:PORT, or\nhttp://HOST[:PORT][/PATH][?QUERY]",
@@ -99,7 +99,7 @@ flag_set flags_for(plan& wanted, std::span<const char* const> arguments) {
   flags.add("--json", wanted.json, "print the report as one JSON object");
   flags.add("--html", "FILE", wanted.html_file, "also write the report, with plots, to this file",
             [](std::string_view path) { return result<std::string>(std::string(path)); });
-  add_http_flags(flags, wanted, arguments);
+  add_http_flags(flags, wanted);
   return flags;
 }
 

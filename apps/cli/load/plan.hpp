@@ -11,7 +11,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
-#include <span>
 #include <string>
 #include <vector>
 
@@ -48,7 +47,7 @@ struct plan {
   http_plan http;
 };
 
-/// Flags that fill in `wanted` from `arguments`.
-pinshard::flag_set flags_for(plan& wanted, std::span<const char* const> arguments);
+/// Flags that fill in `wanted`.
+pinshard::flag_set flags_for(plan& wanted);
 
 }  // namespace load

@@ -62,8 +62,10 @@ result<std::string> read_command_line(std::span<const char* const> arguments, co
   for (const flag& declared : flags.all()) {
     const auto& given = parser.get_option(declared.name)->results();
     if (given.empty()) continue;
-    if (result<> stored = declared.store(given.back()); !stored) {
-      return stored.error().during(declared.name);
+    for (const std::string& value : std::span(given).last(declared.repeats ? given.size() : 1)) {
+      if (result<> stored = declared.store(value); !stored) {
+        return stored.error().during(declared.name);
+      }
     }
   }
   return std::string();

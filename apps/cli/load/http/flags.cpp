@@ -11,19 +11,10 @@ using namespace pinshard;
 
 constexpr std::int64_t deepest_pipeline = 10'000;
 
-/// A flag_set passes on only the last value of a flag that is repeated.
-result<std::vector<header>> every_header(std::span<const char* const> arguments) {
-  constexpr std::string_view joined = "--header=";
-  std::vector<header> headers;
-  for (std::size_t i = 0; i < arguments.size(); ++i) {
-    const std::string_view word = arguments[i];
-    const bool value_follows = word == "--header" && i + 1 < arguments.size();
-    if (!value_follows && !word.starts_with(joined)) continue;
-    auto added = parse_header(value_follows ? arguments[++i] : word.substr(joined.size()));
-    if (!added) return added.error();
-    headers.push_back(*std::move(added));
-  }
-  return headers;
+result<> add_header(http_plan& http, std::string_view text) {
+  auto added = parse_header(text);
+  if (added) http.headers.push_back(*added);
+  return added.error();
 }
 
 result<std::string> body_for(const plan& wanted, std::string_view text) {
@@ -51,13 +42,16 @@ flag only_for_http(flag guarded, const url& target) {
 
 }  // namespace
 
-void add_http_flags(flag_set& flags, plan& wanted, std::span<const char* const> arguments) {
+void add_http_flags(flag_set& flags, plan& wanted) {
   http_plan& http = wanted.http;
   flag_set own;
   own.add("--method", "NAME", http.method, "HTTP: the method (default: GET, or POST with a body)",
           parse_method);
-  own.add("--header", "TEXT", http.headers, "HTTP: a header, as 'NAME: VALUE'; may be repeated",
-          [arguments](std::string_view /*last*/) { return every_header(arguments); });
+  own.add({.name = "--header",
+           .value_name = "TEXT",
+           .help = "HTTP: a header, as 'NAME: VALUE'; may be repeated",
+           .store = [&http](std::string_view text) { return add_header(http, text); },
+           .repeats = true});
   own.add("--body", "TEXT", http.body, "HTTP: the body, or @FILE for a file's bytes",
           [&wanted](std::string_view text) { return body_for(wanted, text); });
   own.add("--requests", "FILE", http.mix,

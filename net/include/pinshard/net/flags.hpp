@@ -22,7 +22,10 @@ struct flag {
   /// What --help calls the value, such as "TIME". Empty for a switch, which takes none.
   std::string value_name;
   std::string help;
+  /// Flags are stored in the order in which they were added, so one can check those before it.
   std::function<result<>(std::string_view value)> store;
+  /// Whether `store` gets each value of a flag that is given several times, or only the last.
+  bool repeats = false;
 };
 
 /// Each flag is bound to a variable, which holds its default and must outlive run_app(). The
