@@ -18,7 +18,7 @@ from pathlib import Path
 COMPILER = "clang++-19"
 TIDY = "clang-tidy-19"
 LAYERS = ("reactor", "sched", "net")
-HIDDEN_LIBRARIES = ("liburing", "hwloc", "/CLI/", "/boost/", "/openssl/", "/dpdk/")
+HIDDEN_LIBRARIES = ("liburing", "hwloc", "/CLI/", "/boost/", "/openssl/", "/dpdk/", "hiredis")
 PASSES = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "pinshard" / "lint"
 
 

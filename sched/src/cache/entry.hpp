@@ -10,7 +10,7 @@
 namespace pinshard::detail {
 
 /// Tells one call of get() from every other, so that a call can recognise its own loader's value.
-enum class ticket : std::uint64_t { none };
+enum class ticket : std::uint64_t { none };  // NOLINT(performance-enum-size): it holds a count
 
 struct cache_entry {
   erased_value value;
