@@ -99,7 +99,7 @@ inline task<> settle() {
   for (int trip = 0; trip < 4; ++trip) co_await on_every_shard([] {}).or_fail();
 }
 
-inline task<> until_called(origin from, int calls) {
+inline task<> until_called(const origin& from, int calls) {
   return until([=] { return from->calls >= calls; });
 }
 

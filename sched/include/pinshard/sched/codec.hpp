@@ -7,6 +7,7 @@
 #include <charconv>
 #include <concepts>
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -40,8 +41,9 @@ struct codec<Number> {
 
   static result<Number> decode(std::string_view bytes) {
     wide value{};
-    const char* const last = bytes.data() + bytes.size();
-    const auto [end, failure] = std::from_chars(bytes.data(), last, value);
+    const char* const first = std::to_address(bytes.begin());
+    const char* const last = std::to_address(bytes.end());
+    const auto [end, failure] = std::from_chars(first, last, value);
     const auto narrow = static_cast<Number>(value);
     const bool fits = std::floating_point<Number> || wide{narrow} == value;
     if (failure == std::errc() && end == last && fits) return narrow;
