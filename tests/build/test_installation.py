@@ -69,7 +69,7 @@ def test_each_documented_example_compiles_without_warnings(installation, check_s
 
 def test_the_programs_are_installed_and_nothing_from_the_tests(installation, serve):
     programs = {path.name: path for path in installation.root.rglob("bin/*")}
-    assert set(programs) == {"pinshard", "pinshard-echo"}
+    assert set(programs) == {"pinshard", "pinshard-echo", "pinshard-lab"}
     assert echoes(serve(programs["pinshard-echo"]).connect())
 
 

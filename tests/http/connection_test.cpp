@@ -91,6 +91,25 @@ TEST(a_reset, cancels_the_handler) {
   });
 }
 
+TEST(a_reset, cancels_the_handler_even_when_the_server_has_stopped_receiving) {
+  for (const bool by_half_close : {true, false}) {
+    waiting_handler waiting;
+    const auto reset_unheard = [&](tcp::connection& client) -> task<> {
+      co_await client.write(next).or_fail();
+      co_await waiting.begun.wait().or_fail();
+      if (by_half_close) {
+        co_await client.close_write().or_fail();
+        co_await sleep(5ms).or_fail();
+      } else {
+        (void)co_await write_until_stuck(client).or_fail();
+      }
+      client.abort();
+      co_await waiting.ended.wait().or_fail();
+    };
+    with_server(std::ref(waiting), reset_unheard, {.connection = narrow});
+  }
+}
+
 TEST(the_end_of_the_input, does_not_cancel_the_handler) {
   waiting_handler waiting;
   with_server(std::ref(waiting), [&](tcp::connection& client) -> task<> {

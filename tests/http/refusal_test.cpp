@@ -22,12 +22,27 @@ std::string post(const std::string& fields, const std::string& body = "") {
 }
 
 TEST(a_malformed_request_line, gets_400) {
-  for (const std::string& line :
-       {"GET /"s, "GET  / HTTP/1.1"s, "GET /a b HTTP/1.1"s, "GET / HTTP/1.1 "s, "GET / http/1.1"s,
-        "GET / HTTP/11"s, "G@T / HTTP/1.1"s, " GET / HTTP/1.1"s, "GET /\0 HTTP/1.1"s,
-        "GET\t/ HTTP/1.1"s, "GET a HTTP/1.1"s, "GET * HTTP/1.1"s, "GET /#a HTTP/1.1"s,
-        "GET /%zz HTTP/1.1"s, "GET /%4 HTTP/1.1"s, "GET ftp://a/ HTTP/1.1"s,
-        "GET http:///a HTTP/1.1"s, "GET http://me@a/ HTTP/1.1"s, "\x16\x03\x01"s}) {
+  for (const std::string& line : {"GET /"s,
+                                  "GET  / HTTP/1.1"s,
+                                  "GET /a b HTTP/1.1"s,
+                                  "GET / HTTP/1.1 "s,
+                                  "GET / http/1.1"s,
+                                  "GET / HTTP/11"s,
+                                  "GET / HTTP/2x0"s,
+                                  "GET http://:80/ HTTP/1.1"s,
+                                  "G@T / HTTP/1.1"s,
+                                  " GET / HTTP/1.1"s,
+                                  "GET /\0 HTTP/1.1"s,
+                                  "GET\t/ HTTP/1.1"s,
+                                  "GET a HTTP/1.1"s,
+                                  "GET * HTTP/1.1"s,
+                                  "GET /#a HTTP/1.1"s,
+                                  "GET /%zz HTTP/1.1"s,
+                                  "GET /%4 HTTP/1.1"s,
+                                  "GET ftp://a/ HTTP/1.1"s,
+                                  "GET http:///a HTTP/1.1"s,
+                                  "GET http://me@a/ HTTP/1.1"s,
+                                  "\x16\x03\x01"s}) {
     expect_refusal(400, line + "\r\nHost: here\r\n\r\n");
   }
 }

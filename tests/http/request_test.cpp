@@ -124,6 +124,12 @@ TEST(a_body_that_the_handler_ignores, is_never_taken_for_a_request) {
             ok("/a") + ok("/b") + ok("/c"));
 }
 
+TEST(a_large_body_that_the_handler_ignores, ends_the_connection) {
+  std::string sent = request_for("PUT /", chunked);
+  for (int i = 0; i < 40; ++i) sent += "10000\r\n" + std::string(0x10000, 'x') + "\r\n";
+  EXPECT_EQ(answer_to(name_the_path, sent + "0\r\n\r\n" + request_for("GET /next")), ok("/"));
+}
+
 const std::string expecting = request_for("PUT /", "Expect: 100-Continue\r\nContent-Length: 2\r\n");
 
 TEST(a_client_that_expects_100, gets_it_when_the_handler_first_reads) {

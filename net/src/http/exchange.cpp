@@ -60,9 +60,13 @@ task<> exchange::finish(result<http::response> outcome) {
   }
   if (failure) answer_for_failure(failure);
 
-  while (!body_.done() && !reply_.closes()) {
-    if (!worth_skipping_body() || !co_await next_piece()) reply_.close_afterwards();
+  for (std::uint64_t skipped = 0; !body_.done() && !reply_.closes();) {
+    if (!worth_skipping_body() || skipped > most_to_skip) break;
+    const result<buffer> piece = co_await next_piece();
+    if (!piece) break;
+    skipped += piece->size();
   }
+  if (!body_.done()) reply_.close_afterwards();
 }
 
 void exchange::answer_for_failure(const error& failure) {

@@ -99,7 +99,8 @@ std::optional<refusal> settle_version(std::span<char> line) {
   const std::string_view version(line.last(shape.size()).data(), shape.size());
   const auto is_digit = [](char letter) { return letter >= '0' && letter <= '9'; };
   const char major = version[6];
-  if (!version.starts_with(" HTTP/") || !is_digit(major) || !is_digit(version.back())) {
+  if (!version.starts_with(" HTTP/") || !is_digit(major) || version[7] != '.' ||
+      !is_digit(version.back())) {
     return std::nullopt;
   }
   if (major != '1') return refusal{505, "this server speaks HTTP/1.1"};

@@ -29,7 +29,8 @@ std::optional<std::string_view> take_origin(std::string_view& target) noexcept {
   target.remove_prefix(2);
   const std::string_view host = target.substr(0, target.find_first_of("/?"));
   target.remove_prefix(host.size());
-  return !host.empty() && is_host(host) ? std::optional(host) : std::nullopt;
+  const bool named = !host.empty() && !host.starts_with(':');
+  return named && is_host(host) ? std::optional(host) : std::nullopt;
 }
 
 }  // namespace

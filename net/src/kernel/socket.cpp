@@ -130,6 +130,13 @@ std::uint32_t unread_bytes(const descriptor& socket) noexcept {
   return queue_size(socket, SIOCINQ);
 }
 
+int take_error(const descriptor& socket) noexcept {
+  int number = 0;
+  socklen_t size = sizeof number;
+  getsockopt(socket.number(), SOL_SOCKET, SO_ERROR, &number, &size);
+  return number;
+}
+
 // Not through the ring, where shutting down starts a kernel worker thread.
 int end_output(const descriptor& socket) noexcept {
   if (shutdown(socket.number(), SHUT_WR) == 0) return 0;

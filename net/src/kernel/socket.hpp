@@ -18,6 +18,8 @@ result<address> peer_address_of(const descriptor& socket);
 result<> set_no_delay(const descriptor& socket, bool on);
 [[nodiscard]] std::uint32_t unacknowledged_bytes(const descriptor& socket) noexcept;
 [[nodiscard]] std::uint32_t unread_bytes(const descriptor& socket) noexcept;
+/// The errno that the next call would fail with, or 0. That call then no longer does.
+[[nodiscard]] int take_error(const descriptor& socket) noexcept;
 
 /// Sends the end of the stream. Gives 0 or an errno.
 [[nodiscard]] int end_output(const descriptor& socket) noexcept;

@@ -63,6 +63,10 @@ std::uint32_t socket_stream::undelivered() const noexcept {
   return unread_bytes(socket_);
 }
 
+int socket_stream::take_pending_error() noexcept {
+  return take_error(socket_);
+}
+
 void socket_stream::on_send_result(int value) noexcept {
   if (value < 0) {
     on_output_failed(-value);

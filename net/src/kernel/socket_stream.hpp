@@ -22,6 +22,7 @@ class socket_stream final : public stream {
   void advance() noexcept override;
   [[nodiscard]] std::uint32_t unacknowledged() const noexcept override;
   [[nodiscard]] std::uint32_t undelivered() const noexcept override;
+  [[nodiscard]] int take_pending_error() noexcept override;
   void release() noexcept;
 
   void on_receive_result(int value) noexcept { on_input_ended(-value); }

@@ -9,6 +9,8 @@ namespace {
 // A lingering stream asks this often whether the peer has everything.
 constexpr duration linger_interval = 2s;
 constexpr duration linger_interval_when_draining = 5ms;
+// A deaf one asks this often for a reset. It cannot poll, since the peer's FIN ends every poll.
+constexpr duration probe_interval = 100ms;
 // Nobody can abort a stream that they have closed, so even one without a timeout must give up.
 constexpr duration patience_when_closed = 5min;
 
@@ -45,6 +47,9 @@ void stream::require_home() const noexcept {
 
 void stream::run() noexcept {
   if (!writers_.empty()) serve_writers();
+  if (deaf()) [[unlikely]] {
+    arm_timer();
+  }
   if (!released_) advance();
 }
 
@@ -271,6 +276,7 @@ void stream::fail(int cause) noexcept {
 void stream::cancel_on_failure(scope* dependent) noexcept {
   dependent_ = dependent;
   if (failure_ != 0 && dependent != nullptr) dependent->cancel();
+  if (deaf()) arm_timer();
 }
 
 error stream::failure() const noexcept {
@@ -346,11 +352,13 @@ void stream::arm_timer() noexcept {
     const duration interval = draining_ ? linger_interval_when_draining : linger_interval;
     deadline = std::min(deadline, home_->turn_time() + interval);
   }
+  if (deaf()) deadline = std::min(deadline, home_->turn_time() + probe_interval);
   home_->timers().arm(*this, deadline);
 }
 
 void stream::on_deadline() noexcept {
   const time_point now = home_->turn_time();
+  if (const int number = deaf() ? take_pending_error() : 0; number != 0) fail(number);
   if (failure_ != 0 && input_ended_) return;
   if (!lingering() && now < idle_deadline()) {
     arm_timer();

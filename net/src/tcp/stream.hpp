@@ -68,6 +68,8 @@ class stream : public pooled, public list_node<stream>, private continuation, pr
   [[nodiscard]] virtual std::uint32_t unacknowledged() const noexcept = 0;
   /// How many bytes the socket has received and not yet delivered.
   [[nodiscard]] virtual std::uint32_t undelivered() const noexcept = 0;
+  /// The errno of a failure that no receive or send has reported yet, or 0.
+  [[nodiscard]] virtual int take_pending_error() noexcept = 0;
 
   void request_advance() noexcept { home_->at_end_of_turn(*this); }
 
@@ -120,6 +122,10 @@ class stream : public pooled, public list_node<stream>, private continuation, pr
   void break_off(int cause) noexcept;
   void stop_input(errc reason) noexcept;
   [[nodiscard]] bool lingering() const noexcept { return read_closed_ && output_ended_; }
+  /// Whether someone wants to hear of a reset, and there is no receive to report one.
+  [[nodiscard]] bool deaf() const noexcept {
+    return dependent_ != nullptr && failure_ == 0 && input_room() == 0;
+  }
   [[nodiscard]] time_point idle_deadline() const noexcept;
   void arm_timer() noexcept;
 
