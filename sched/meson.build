@@ -7,6 +7,7 @@ sched_lib = library(
     'src/cache/cache_core.cpp',
     'src/cache/cache_shard.cpp',
     'src/cache/calls.cpp',
+    'src/cache/change_queue.cpp',
     'src/cache/entry_table.cpp',
     'src/cache/flight.cpp',
     'src/cache/load.cpp',

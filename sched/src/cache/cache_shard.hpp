@@ -9,10 +9,12 @@
 // the refresh has ended, so further stale hits on its shard send nothing.
 //
 // A change is made in the store, then at the home, and then in the copies. Each step detaches the
-// flights that could have read the step before, so none of them can bring an old value back.
+// flights that could have read the step before, so none of them can bring an old value back. The
+// home takes a key's changes through these steps one at a time.
 #pragma once
 
 #include "cache_core.hpp"
+#include "change_queue.hpp"
 #include "entry_table.hpp"
 #include "flight.hpp"
 
@@ -32,6 +34,7 @@ class alignas(cache_line) cache_shard {
   task<erased_answer> get(erased_key key, erased_loader loader);
   task<std::optional<erased_answer>> peek(erased_key key);
 
+  [[nodiscard]] change_queue& changes() noexcept { return changes_; }
   /// At the key's home. With no value, it only removes.
   void replace_original(const erased_key& key, erased_value value, lifespan life);
   void drop_copy(const erased_key& key);
@@ -73,6 +76,7 @@ class alignas(cache_line) cache_shard {
   entry_table entries_{core_->options, stats_};
   flight_table errands_;
   flight_table loads_;
+  change_queue changes_;
   std::uint64_t tickets_ = 0;
   std::uint64_t copy_drops_ = 0;  // tells a peek whether a change has overtaken it
   bool closed_ = false;

@@ -22,15 +22,24 @@ task<> replace_in_store(cache_core& core, const erased_key& key, const erased_va
   co_await core.guard->call(access::writing, std::move(change)).or_fail();
 }
 
+/// At the key's home, in its turn.
 task<> replace_everywhere(cache_core& core, erased_key key, erased_value value) {
-  if (core.local().closed()) co_await fail(closed_cache());
   const lifespan life = core.draw_lifespan();
   const result<> stored = co_await replace_in_store(core, key, value, life);
-  const auto at_home = [&] { core.local().replace_original(key, value, life); };
-  const result<> replaced = co_await call_on(core.home_of(key), at_home);
+  // As a task, so that the copies go even if weighing the value throws.
+  const result<> replaced =
+      co_await as_task([&] { core.local().replace_original(key, value, life); });
   co_await on_every_shard([&] { core.local().drop_copy(key); }).or_fail();
   co_await replaced.or_fail();
   if (!stored) co_await fail(stored.error().during("changing the cache's store"));
+}
+
+task<> replace_in_turn(cache_core& core, erased_key key, erased_value value) {
+  if (core.local().closed()) co_await fail(closed_cache());
+  const auto at_home = [&] {
+    return core.local().changes().submit(core, key, std::move(value), replace_everywhere);
+  };
+  co_await call_on(core.home_of(key), at_home).or_fail();
 }
 
 task<> clear_everywhere(cache_core& core) {
@@ -81,11 +90,11 @@ task<std::optional<erased_answer>> peek(cache_core& core, erased_key key) {
 }
 
 task<> put(cache_core& core, erased_key key, erased_value value) {
-  return to_the_end(replace_everywhere(core, std::move(key), std::move(value)));
+  return to_the_end(replace_in_turn(core, std::move(key), std::move(value)));
 }
 
 task<> invalidate(cache_core& core, erased_key key) {
-  return to_the_end(replace_everywhere(core, std::move(key), nullptr));
+  return to_the_end(replace_in_turn(core, std::move(key), nullptr));
 }
 
 task<> clear(cache_core& core) {
