@@ -12,6 +12,7 @@ sched_lib = library(
     'src/cache/flight.cpp',
     'src/cache/load.cpp',
     'src/cache/store_guard.cpp',
+    'src/cache/store_health.cpp',
     'src/continuation.cpp',
     'src/descriptor_wait.cpp',
     'src/event.cpp',

@@ -27,6 +27,13 @@ class logging_store : public cache_store {
         log_warning("the cache store {} has a bad record, which will be replaced: {}", label_,
                     cause);
         break;
+      case store_news::bad_value:
+        log_warning("a value is not shared through the cache store {}: {}", label_, cause);
+        break;
+      case store_news::lost_lease:
+        log_warning("a load lost its lease in the cache store {}, so its value is not kept: {}",
+                    label_, cause);
+        break;
     }
   }
 

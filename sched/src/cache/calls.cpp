@@ -9,17 +9,16 @@
 namespace pinshard::detail {
 namespace {
 
-using access = store_guard::access;
-
 /// With no value, it only removes.
 task<> replace_in_store(cache_core& core, const erased_key& key, const erased_value& value,
                         lifespan life) {
   if (!core.guard) co_return;
+  if (!core.guard->health().worth_trying()) co_await fail(store_left_alone());
   cache_store& store = core.guard->store();
   std::string name = core.types.encode_key(key.object.get());
   task<> change = value ? store.overwrite(name, {core.types.encode_value(value.get()), life})
                         : store.erase(name);
-  co_await core.guard->call(access::writing, std::move(change)).or_fail();
+  co_await core.guard->call(store_access::writing, std::move(change)).or_fail();
 }
 
 /// At the key's home, in its turn.
@@ -48,7 +47,7 @@ task<> clear_everywhere(cache_core& core) {
   if (store_guard* guard = core.guard.get()) {
     // It visits every key, so it gets the longer of the cache's limits.
     const duration timeout = std::max(core.options.load_timeout, core.options.store_timeout);
-    stored = co_await guard->call(access::writing, guard->store().clear(), timeout);
+    stored = co_await guard->call_now(store_access::writing, guard->store().clear(), timeout);
   }
   co_await on_every_shard([&] { core.local().drop_originals(); }).or_fail();
   co_await on_every_shard([&] { core.local().drop_copies(); }).or_fail();
@@ -135,7 +134,7 @@ task<cache_stats> sum_stats(cache_core& core) {
   co_await visit_in_turn(core, [&](cache_shard& part) {
     for (const auto count : counted_by_each_shard) total.*count += part.stats().*count;
   }).or_fail();
-  if (core.guard) total.store_failures = core.guard->failures();
+  if (core.guard) core.guard->health().count_into(total);
   co_return total;
 }
 

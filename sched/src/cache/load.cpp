@@ -32,7 +32,7 @@ task<cache_entry> call_loader(load_context& context) {
 /// A load by a cache that has a store. It reads, and if there is no fresh value it tries for the
 /// lease, until it has one or the other.
 class shared_load {
-  using access = store_guard::access;
+  using access = store_access;
 
  public:
   explicit shared_load(load_context& context)
@@ -47,12 +47,13 @@ class shared_load {
     const time_point give_up = after_two_holders();
     for (duration pause = first_pause; now() < give_up;
          pause = std::min(2 * pause, longest_pause)) {
-      const result<std::optional<cache_entry>> found = co_await read_fresh();
+      const result<std::optional<cache_entry>> found =
+          co_await fresh_from(guard_.ask(access::reading, store().read(lease_.key)));
       if (!found) break;
       if (const std::optional<cache_entry>& fresh = *found) co_return *fresh;
 
       co_await check_cancelled().or_fail();
-      const result<bool> acquired = co_await guard_.call(access::leasing, store().acquire(lease_));
+      const result<bool> acquired = co_await guard_.ask(access::leasing, store().acquire(lease_));
       if (!acquired) break;
       if (*acquired) co_return co_await as_holder();
 
@@ -76,8 +77,8 @@ class shared_load {
   }
 
   /// Gives a fresh value or nothing, and offers a stale one to the passengers.
-  task<std::optional<cache_entry>> read_fresh() {
-    auto read = co_await guard_.call(access::reading, store().read(lease_.key));
+  task<std::optional<cache_entry>> fresh_from(task<std::optional<stored_value>> reading) {
+    auto read = co_await std::move(reading);
     if (read.error() == std::errc::bad_message) co_return std::nullopt;
     const std::optional<stored_value> stored = co_await std::move(read).or_fail();
     if (!stored || stored->life.hard_expired()) co_return std::nullopt;
@@ -85,7 +86,7 @@ class shared_load {
     // As a task, so that an exception from the codec is a failure like any other.
     auto value = co_await as_task([&] { return core_.types.decode_value(stored->bytes); });
     if (!value) {
-      guard_.note_bad_record(value.error().during("decoding a value"));
+      guard_.health().note_mishap(store_news::bad_record, value.error().during("decoding a value"));
       co_return std::nullopt;
     }
     flight& own = context_.own;
@@ -107,7 +108,8 @@ class shared_load {
 
   task<cache_entry> look_again_or_load() {
     // The last holder may have written between our reading and our acquiring.
-    const auto fresh = (co_await read_fresh()).value_or(std::nullopt);
+    auto reading = guard_.call(access::reading, store().read(lease_.key));
+    const auto fresh = (co_await fresh_from(std::move(reading))).value_or(std::nullopt);
     if (fresh) co_return *fresh;
 
     auto [loaded, renewing] = co_await race(call_loader(context_), keep_renewing()).or_fail();
@@ -151,7 +153,7 @@ task<cache_entry> load_through_store(load_context& context) {
 }  // namespace
 
 task<cache_entry> run_load(load_context context) {
-  const bool shares = context.core.guard && context.core.guard->worth_trying();
+  const bool shares = context.core.guard && context.core.guard->health().worth_trying();
   cache_entry entry =
       co_await (shares ? load_through_store(context) : call_loader(context)).or_fail();
   // The calls that came while the store was being written waited for this load too.

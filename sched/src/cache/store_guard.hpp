@@ -1,62 +1,71 @@
 // Stands between a cache and its store, so that a store in trouble costs little and is reported.
 #pragma once
 
+#include "store_health.hpp"
+
 #include <pinshard/sched/cache_store.hpp>
 #include <pinshard/sched/scope.hpp>
+#include <pinshard/sched/shared_channel.hpp>
 
+#include <atomic>
+#include <cstddef>
 #include <cstdint>
-#include <mutex>
 #include <string>
 #include <utility>
 
 namespace pinshard::detail {
 
-/// For the tasks of all shards. Only misses come here, so its lock is on no hit's path.
+/// Lets only so many calls into the store at once. The rest wait here, where their timeout has not
+/// begun, so a store that is busy is not taken for one that fails. For the tasks of all shards.
 class store_guard {
  public:
-  /// A store that is full or read-only still reads, so only a value that was written shows that a
-  /// failure to write is over.
-  enum class access : std::uint8_t { reading, leasing, writing };
-
   explicit store_guard(const cache_options& options);
 
   [[nodiscard]] cache_store& store() const noexcept { return *options_->store; }
+  [[nodiscard]] store_health& health() noexcept { return health_; }
+  [[nodiscard]] std::string new_token();
 
-  /// False during a back-off. After one, it lets a single load find out whether the store is back.
-  [[nodiscard]] bool worth_trying();
-
-  /// Awaits a call of the store and notes how it went. Cancellation is kept out, since a lease that
-  /// was acquired unbeknown to its holder would hold up everyone.
+  /// For a load that has no lease yet. Cancellation ends its wait for a turn.
   template <class T>
-  task<T> call(access kind, task<T> work, duration timeout) {
+  task<T> ask(store_access kind, task<T> work) {
+    return in_turn(asking_, kind, std::move(work));
+  }
+  /// For a lease's holder, and for changes. They have turns of their own, so that no amount of
+  /// polling holds them up. Cancellation is kept out.
+  template <class T>
+  task<T> call(store_access kind, task<T> work) {
+    co_return co_await shielded(in_turn(calling_, kind, std::move(work))).or_fail();
+  }
+  /// Takes no turn, and notes how the call went. Cancellation is kept out, since a lease that was
+  /// acquired unbeknown to its holder would hold up everyone.
+  template <class T>
+  task<T> call_now(store_access kind, task<T> work, duration timeout) {
+    const store_health::moment began = health_.present();
     result<T> outcome = co_await shielded(within(timeout, std::move(work)));
-    note(kind, outcome.error());
+    health_.note_call(kind, began, outcome.error());
     co_return co_await std::move(outcome).or_fail();
   }
-  template <class T>
-  task<T> call(access kind, task<T> work) {
-    return call(kind, std::move(work), options_->store_timeout);
-  }
-
-  void note_bad_record(const error& cause);
-
-  [[nodiscard]] std::string new_token();
-  [[nodiscard]] std::uint64_t failures() const;
 
  private:
-  void note(access kind, const error& failure);
-  void note_failure(access kind, const error& failure);
-  void note_success(access kind);
+  /// A semaphore for all shards: it holds one item for each call that is in the store.
+  using turns = shared_channel<bool>;
+  static constexpr std::size_t turns_of_each_kind = 64;
+
+  template <class T>
+  task<T> in_turn(const turns& queue, store_access kind, task<T> work) {
+    co_await take_turn(queue).or_fail();
+    result<T> outcome = co_await call_now(kind, std::move(work), options_->store_timeout);
+    (void)queue.try_receive();
+    co_return co_await std::move(outcome).or_fail();
+  }
+  task<> take_turn(const turns& queue);
 
   const cache_options* options_;
+  store_health health_;
+  turns asking_{turns_of_each_kind};
+  turns calling_{turns_of_each_kind};
   std::string token_prefix_;
-
-  mutable std::mutex lock_;  // for all below
-  std::uint64_t tokens_ = 0;
-  std::uint64_t failures_ = 0;
-  std::optional<access> outage_;  // what failed first
-  std::optional<time_point> next_try_;
-  std::optional<time_point> bad_record_reported_;
+  std::atomic<std::uint64_t> tokens_ = 0;
 };
 
 }  // namespace pinshard::detail

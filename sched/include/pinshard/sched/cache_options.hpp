@@ -35,9 +35,9 @@ struct cache_options {
   std::shared_ptr<cache_store> store = nullptr;
   /// How long a process that dies while it loads holds up the others. From 1 ms to a day.
   duration lease_time = 5s;
-  /// A call of the store that takes longer has failed.
+  /// A call of the store that takes longer has failed. Its wait for a turn does not count.
   duration store_timeout = 1s;
-  /// After a failure, loads leave the store alone for this long.
+  /// After a failure, loads, put() and invalidate() leave the store alone for this long.
   duration store_back_off = 1s;
 };
 
@@ -53,7 +53,8 @@ struct cache_stats {
   std::uint64_t evictions = 0;       ///< Entries removed to make room.
   std::uint64_t expirations = 0;     ///< Entries removed after their hard TTL.
   std::uint64_t store_hits = 0;      ///< Loads that a fresh value in the store made needless.
-  std::uint64_t store_failures = 0;  ///< Calls of the store that failed or met a bad record.
+  std::uint64_t store_failures = 0;  ///< Failed calls of the store, and bad records or values.
+  std::uint64_t lost_leases = 0;     ///< Loads whose lease ended before they did.
   std::uint64_t entries = 0;         ///< Entries now, with a key counted on each shard that has it.
   std::uint64_t weight = 0;          ///< Their weight.
 };

@@ -22,17 +22,20 @@ struct store_lease {
   duration time{};    ///< It ends this long after it was acquired or last renewed.
 };
 
+/// Each comes at most once a minute, but for `recovered`, which comes once after each `failing`.
 enum class store_news : std::uint8_t {
-  failing,     ///< Once for each outage.
-  recovered,   ///< Once at its end.
-  bad_record,  ///< At most once a minute.
+  failing,     ///< An outage has begun.
+  recovered,   ///< It has ended.
+  bad_record,  ///< The store holds something that cannot be understood.
+  bad_value,   ///< A value could not be encoded, so it was not stored.
+  lost_lease,  ///< A load's lease ended before the load did.
 };
 
 /// pinshard/net/cache_stores.hpp has two of these, and you may write your own.
 ///
 /// Tasks on all shards call it at once. Keys and values may hold any bytes. Each call must be
 /// atomic among all processes, and should end soon after it is cancelled, since that is how the
-/// cache enforces its `store_timeout`.
+/// cache enforces its `store_timeout`. A cache makes up to 128 calls at once, besides clear().
 class cache_store {
  public:
   cache_store() = default;
