@@ -20,7 +20,7 @@ flight::passenger::~passenger() {
   flight& left = *flight_;
   if (--left.passengers_ != 0 || left.stale_ || left.ended()) return;
   // A later call must not join it only to be told of this cancellation.
-  if (left.current_) left.table_->detach(left.key_);
+  if (left.current()) left.table_->detach(left.key_);
   left.cancel();
 }
 
@@ -54,7 +54,7 @@ void flight::on_finished(error failure) noexcept {
   dismissed_or_ended_.set();
   ended_.set();
 
-  if (current_) table_->detach(key_);
+  if (current()) table_->detach(key_);
   list_node<flight>::unlink();
   if (--table_->running_count_ == 0 && table_->closed_) table_->drained_.set();
 }
@@ -75,11 +75,11 @@ std::shared_ptr<flight> flight_table::start(const erased_key& key, flight::work 
 }
 
 void flight_table::detach(const erased_key& key) {
-  if (auto taken = current_.extract(key)) taken.mapped()->current_ = false;
+  if (auto taken = current_.extract(key)) taken.mapped()->detached_or_ended_.set();
 }
 
 void flight_table::detach_all() noexcept {
-  for (const auto& [key, each] : current_) each->current_ = false;
+  for (const auto& [key, each] : current_) each->detached_or_ended_.set();
   current_.clear();
 }
 

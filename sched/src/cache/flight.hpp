@@ -39,7 +39,7 @@ class flight final : private strand, public list_node<flight> {
   [[nodiscard]] const erased_key& key() const noexcept { return key_; }
   /// False once it is detached or has ended. Then nobody can join it, and what it finds must not be
   /// kept.
-  [[nodiscard]] bool current() const noexcept { return current_; }
+  [[nodiscard]] bool current() const noexcept { return !detached_or_ended_.is_set(); }
 
   /// Gives the passengers something to use in the meantime.
   void offer(cache_entry stale);
@@ -50,6 +50,7 @@ class flight final : private strand, public list_node<flight> {
 
   auto offer_or_end() noexcept { return offered_or_ended_.wait(); }
   auto dismissal_or_end() noexcept { return dismissed_or_ended_.wait(); }
+  auto detachment_or_end() noexcept { return detached_or_ended_.wait(); }
   auto end() noexcept { return ended_.wait(); }
 
   [[nodiscard]] bool ended() const noexcept { return ended_.is_set(); }
@@ -67,12 +68,12 @@ class flight final : private strand, public list_node<flight> {
   work work_;
   std::shared_ptr<flight> self_;  // until it has ended
   std::size_t passengers_ = 0;
-  bool current_ = true;
   std::optional<cache_entry> stale_;
   value_slot<cache_entry> slot_;
   result<cache_entry> outcome_ = errc::failed;
   event offered_or_ended_;
   event dismissed_or_ended_;
+  event detached_or_ended_;
   event ended_;
 };
 

@@ -53,6 +53,8 @@ class shared_load {
       if (const std::optional<cache_entry>& fresh = *found) co_return *fresh;
 
       co_await check_cancelled().or_fail();
+      // Its value will not be kept, so nobody must wait for it.
+      if (!context_.own.current()) break;
       const result<bool> acquired = co_await guard_.ask(access::leasing, store().acquire(lease_));
       if (!acquired) break;
       if (*acquired) co_return co_await as_holder();
@@ -82,6 +84,10 @@ class shared_load {
     if (read.error() == std::errc::bad_message) co_return std::nullopt;
     const std::optional<stored_value> stored = co_await std::move(read).or_fail();
     if (!stored || stored->life.hard_expired()) co_return std::nullopt;
+    flight& own = context_.own;
+    // What this process loaded or was given during an outage is newer than what the store has.
+    const cache_entry* ours = own.stale();
+    if (ours != nullptr && ours->life_at(now()).age < stored->life.age) co_return std::nullopt;
 
     // As a task, so that an exception from the codec is a failure like any other.
     auto value = co_await as_task([&] { return core_.types.decode_value(stored->bytes); });
@@ -89,7 +95,6 @@ class shared_load {
       guard_.health().note_mishap(store_news::bad_record, value.error().during("decoding a value"));
       co_return std::nullopt;
     }
-    flight& own = context_.own;
     cache_entry entry = core_.make_entry(own.key(), *std::move(value), stored->life);
     if (!stored->life.soft_expired()) {
       ++context_.stats.store_hits;
@@ -102,7 +107,7 @@ class shared_load {
 
   task<cache_entry> as_holder() {
     result<cache_entry> outcome = co_await look_again_or_load();
-    if (needs_release_) (void)co_await guard_.call(access::leasing, store().release(lease_));
+    (void)co_await release();
     co_return outcome;
   }
 
@@ -112,30 +117,59 @@ class shared_load {
     const auto fresh = (co_await fresh_from(std::move(reading))).value_or(std::nullopt);
     if (fresh) co_return *fresh;
 
-    auto [loaded, renewing] = co_await race(call_loader(context_), keep_renewing()).or_fail();
+    auto [loaded, renewing] = co_await race(call_loader(context_), hold_lease()).or_fail();
     cache_entry entry = co_await std::move(loaded).or_fail();
-    if (!context_.own.current()) co_return entry;
-
-    stored_value value{core_.types.encode_value(entry.value.get()), entry.life_at(now())};
-    const result<bool> accepted =
-        co_await guard_.call(access::writing, store().write_and_release(lease_, std::move(value)));
-    // A store that is too slow to write would only keep the callers waiting once more.
-    needs_release_ = !accepted && accepted.error() != errc::timed_out;
-    // Another process has invalidated the key or taken over, so this value may be out of date.
-    if (accepted && !*accepted) entry.may_be_kept = false;
+    if (context_.own.current()) co_await share(entry).or_fail();
     co_return entry;
   }
 
-  /// Stops at the load's deadline, so that a loader which ignores it loses the lease. It never ends
-  /// by itself, since that would cancel the loader.
+  task<> share(cache_entry& entry) {
+    auto bytes = co_await as_task([&] { return core_.types.encode_value(entry.value.get()); });
+    if (!bytes) {
+      guard_.health().note_mishap(store_news::bad_value, bytes.error().during("encoding a value"));
+      co_return;
+    }
+    stored_value value{*std::move(bytes), entry.life_at(now())};
+    const result<bool> accepted =
+        co_await guard_.call(access::writing, store().write_and_release(lease_, std::move(value)));
+    if (accepted && !*accepted) note_lost_lease();
+    // A store that is too slow to write would only keep the callers waiting once more.
+    needs_release_ = !accepted && accepted.error() != errc::timed_out;
+    // Another process has invalidated the key or taken over, so this value may be out of date.
+    if (lost_) entry.may_be_kept = false;
+  }
+
+  /// It never ends by itself, since that would cancel the loader.
+  task<> hold_lease() {
+    co_await keep_renewing().or_fail();
+    if (!context_.own.current()) (void)co_await release();
+    co_await sleep(forever).or_fail();
+  }
+
+  /// Until the load is detached or the lease is lost. It also stops at the load's deadline, so that
+  /// a loader which ignores that loses the lease.
   task<> keep_renewing() {
     const time_point deadline = later_by(now(), core_.options.load_timeout);
-    for (bool held = true; held;) {
-      co_await sleep(lease_.time / renewals_per_lease_time).or_fail();
-      if (now() >= deadline) break;
-      held = (co_await guard_.call(access::leasing, store().renew(lease_))).value_or(true);
+    const duration pause = lease_.time / renewals_per_lease_time;
+    while (!lost_) {
+      const result<> woken = co_await within(pause, context_.own.detachment_or_end());
+      if (woken.error() != errc::timed_out || now() >= deadline) break;
+      const result<bool> held = co_await guard_.call(access::leasing, store().renew(lease_));
+      if (held && !*held) note_lost_lease();
     }
-    co_await sleep(forever).or_fail();
+  }
+
+  task<> release() {
+    if (!std::exchange(needs_release_, false)) co_return;
+    co_await guard_.call(access::leasing, store().release(lease_)).or_fail();
+  }
+
+  void note_lost_lease() {
+    // A load that this process has detached was meant to lose it.
+    if (std::exchange(lost_, true) || !context_.own.current()) return;
+    guard_.health().note_mishap(
+        store_news::lost_lease,
+        {errc::failed, "the key was changed, the store restarted, or lease_time is too short"});
   }
 
   load_context& context_;
@@ -143,6 +177,7 @@ class shared_load {
   store_guard& guard_;
   store_lease lease_;
   bool needs_release_ = true;
+  bool lost_ = false;
 };
 
 task<cache_entry> load_through_store(load_context& context) {
