@@ -1,4 +1,4 @@
-// Connecting to Redis, and one command's way there and back.
+// Connecting to Redis, and the commands' way there and back.
 #include "redis_client.hpp"
 
 #include <pinshard/sched/blocking.hpp>
@@ -8,6 +8,7 @@
 #include <hiredis.h>
 #include <sys/socket.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <new>
 #include <span>
@@ -55,6 +56,11 @@ redis_reply copy_of(const redisReply& reply) {
   return copy;
 }
 
+result<redis_reply> reply_or_error(const redisReply& reply) {
+  if (reply.type != REDIS_REPLY_ERROR) return copy_of(reply);
+  return error(errc::failed, "Redis says " + copy_of(reply).text);
+}
+
 /// hiredis does not wait for the connection, but it does wait for the host's name.
 result<owned_context> begin_connecting(const redis_location& server) {
   owned_context context(redisConnectNonBlock(server.host.c_str(), server.port));
@@ -97,12 +103,9 @@ class redis_connection {
 
   task<redis_reply> call(const redis_command& command) {
     co_await send_all(formatted(command)).or_fail();
-    const owned_reply reply = co_await receive().or_fail();
-    if (reply->type != REDIS_REPLY_ERROR) co_return copy_of(*reply);
-    co_return error(errc::failed, "Redis says " + copy_of(*reply).text);
+    co_return reply_or_error(*co_await receive().or_fail());
   }
 
- private:
   /// Not by hiredis, whose writes can raise SIGPIPE.
   task<> send_all(std::string bytes) {
     for (std::string_view rest = bytes; !rest.empty();) {
@@ -119,17 +122,23 @@ class redis_connection {
 
   task<owned_reply> receive() {
     void* reply = nullptr;
-    while (reply == nullptr) {
+    // It may have come with the one before.
+    while (redisGetReplyFromReader(context_.get(), &reply) == REDIS_OK && reply == nullptr) {
       co_await readable(context_->fd).or_fail();
-      if (redisBufferRead(context_.get()) != REDIS_OK ||
-          redisGetReplyFromReader(context_.get(), &reply) != REDIS_OK) {
-        co_return failure_of(*context_, "reading a reply");
-      }
+      if (redisBufferRead(context_.get()) != REDIS_OK) break;
     }
+    if (reply == nullptr) co_return failure_of(*context_, "reading a reply");
     co_return owned_reply(static_cast<redisReply*>(reply));
   }
 
+ private:
   owned_context context_;
+};
+
+struct redis_client::request {
+  std::string bytes;
+  result<redis_reply> reply = errc::failed;  // its carrier's, until `answered` is closed
+  shared_channel<bool> answered{1};
 };
 
 redis_client::redis_client(redis_location server)
@@ -140,21 +149,64 @@ redis_client::redis_client(redis_location server)
 redis_client::~redis_client() = default;
 
 task<redis_reply> redis_client::call(redis_command command) {
-  std::unique_ptr<redis_connection> borrowed = co_await idle_.receive().or_fail();
-  result<redis_reply> reply = co_await call_through(borrowed, command);
-  if (!reply) borrowed.reset();
-  idle_.try_send(std::move(borrowed)).value();
-  co_return reply;
+  const auto own = std::make_shared<request>();
+  own->bytes = formatted(command);
+  {
+    const std::lock_guard held(lock_);
+    unsent_.push_back(own);
+  }
+  result<std::unique_ptr<redis_connection>> borrowed = co_await idle_.receive();
+  if (!borrowed) {
+    const std::lock_guard held(lock_);
+    std::erase(unsent_, own);
+    co_return borrowed.error();
+  }
+  if (batch requests = take_batch_with(own); !requests.empty()) {
+    const result<> carried = co_await carry(*borrowed, std::move(requests));
+    idle_.try_send(*std::move(borrowed)).value();
+    co_await carried.or_fail();
+  } else {
+    idle_.try_send(*std::move(borrowed)).value();
+    const result<bool> woken = co_await own->answered.receive();
+    if (woken.error() != errc::closed) co_return woken.error();
+  }
+  co_return std::move(own->reply);
 }
 
-task<redis_reply> redis_client::call_through(std::unique_ptr<redis_connection>& connection,
-                                             const redis_command& command) {
+redis_client::batch redis_client::take_batch_with(const std::shared_ptr<request>& own) {
+  const std::lock_guard held(lock_);
+  if (std::ranges::find(unsent_, own) == unsent_.end()) return {};
+  return std::exchange(unsent_, {});
+}
+
+/// Answers every request, whatever happens.
+task<> redis_client::carry(std::unique_ptr<redis_connection>& connection, batch requests) {
+  const result<> exchanged = co_await exchange(connection, requests);
+  if (!exchanged) connection.reset();
+  for (const auto& each : requests) {
+    // The others were not cancelled, and must not be told that they were.
+    if (!exchanged) {
+      each->reply =
+          exchanged.error() == errc::cancelled ? error(errc::timed_out) : exchanged.error();
+    }
+    each->answered.close();
+  }
+  co_await exchanged.or_fail();
+}
+
+task<> redis_client::exchange(std::unique_ptr<redis_connection>& connection,
+                              const batch& requests) {
   if (!connection || !connection->still_open()) {
     connection = std::make_unique<redis_connection>(
         co_await run_blocking_in(lane::framework, begin_connecting, server_).or_fail());
     co_await connection->finish_connecting(server_).or_fail();
   }
-  co_return co_await connection->call(command);
+  std::string bytes;
+  for (const auto& each : requests) bytes += std::exchange(each->bytes, {});
+  co_await connection->send_all(std::move(bytes)).or_fail();
+  for (const auto& each : requests) {
+    each->reply = reply_or_error(*co_await connection->receive().or_fail());
+  }
 }
 
 }  // namespace pinshard::detail

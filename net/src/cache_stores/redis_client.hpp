@@ -8,6 +8,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <mutex>
 #include <string>
 #include <vector>
 
@@ -32,8 +33,9 @@ inline constexpr bool pinshard::enable_sendable<pinshard::detail::redis_connecti
 
 namespace pinshard::detail {
 
-/// For the tasks of all shards, which borrow its few connections for one command at a time. A
-/// connection is made when it is needed, so the cache's back-off is also that of reconnecting.
+/// For the tasks of all shards. One that gets one of the few connections sends every command that
+/// is waiting along with its own, so a burst costs a few round trips and not one for each command.
+/// A connection is made when it is needed, so the cache's back-off is also that of reconnecting.
 class redis_client {
  public:
   explicit redis_client(redis_location server);
@@ -42,14 +44,22 @@ class redis_client {
   ~redis_client();
 
   /// An error from Redis is a failure. Cancellation ends the call, and the command may have run.
+  /// The commands that were sent along with it then fail with errc::timed_out.
   task<redis_reply> call(redis_command command);
 
  private:
-  task<redis_reply> call_through(std::unique_ptr<redis_connection>& connection,
-                                 const redis_command& command);
+  struct request;
+  using batch = std::vector<std::shared_ptr<request>>;
+
+  /// Empty if another task has taken `own`.
+  batch take_batch_with(const std::shared_ptr<request>& own);
+  task<> carry(std::unique_ptr<redis_connection>& connection, batch requests);
+  task<> exchange(std::unique_ptr<redis_connection>& connection, const batch& requests);
 
   redis_location server_;
   shared_channel<std::unique_ptr<redis_connection>> idle_;  // null for one that is not connected
+  std::mutex lock_;                                         // for unsent_
+  batch unsent_;
 };
 
 }  // namespace pinshard::detail
