@@ -81,22 +81,17 @@ result<> erase_locked(key_lock& lock) {
   return lock.remove_value();
 }
 
-/// Erases each key that has a file of this kind, and gives those whose lock was busy.
+/// Erases each key that has a file of this kind, and gives those that were busy or failed.
 result<std::vector<key_files>> erase_each(const fs::path& folder, std::string_view extension) {
-  std::vector<key_files> busy;
+  std::vector<key_files> left;
   std::error_code failure;
   for (fs::directory_iterator at(folder, failure); at != fs::directory_iterator();
        at.increment(failure)) {
     if (at->path().extension() != extension) continue;
     result<key_lock> lock = key_lock::take(key_files(at->path()));
-    const result<> erased = lock ? erase_locked(*lock) : lock.error();
-    if (erased.error() == std::errc::operation_would_block) {
-      busy.emplace_back(at->path());
-    } else if (!erased) {
-      return erased.error();
-    }
+    if (!lock || !erase_locked(*lock)) left.emplace_back(at->path());
   }
-  if (!failure || failure == std::errc::no_such_file_or_directory) return busy;
+  if (!failure || failure == std::errc::no_such_file_or_directory) return left;
   return error(failure).during("listing " + folder.string());
 }
 
@@ -139,12 +134,19 @@ class file_store final : public logging_store {
   task<> erase(std::string key) override { return under_lock(files_of(key), erase_locked); }
 
   task<> clear() override {
+    error first_failure;
     // Leases first, or a holder could write a value behind the listing's back.
     for (const std::string_view extension : {lease_extension, value_extension}) {
-      const std::vector<key_files> busy =
+      const std::vector<key_files> left =
           co_await run_blocking_in(lane::framework, erase_each, folder_, extension).or_fail();
-      for (const key_files& files : busy) co_await under_lock(files, erase_locked).or_fail();
+      for (const key_files& files : left) {
+        const error failure = (co_await under_lock(files, erase_locked)).error();
+        if (failure == errc::timed_out || failure == errc::cancelled) co_await fail(failure);
+        if (!first_failure) first_failure = failure;
+      }
     }
+    // As a bad record, since one file is no reason to leave the whole store alone.
+    if (first_failure) co_await fail(bad_record(first_failure.message()));
   }
 
  private:

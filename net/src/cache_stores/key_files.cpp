@@ -80,6 +80,25 @@ bool is_still_at(const descriptor& file, const std::string& path) {
          opened.st_dev == named.st_dev && opened.st_ino == named.st_ino;
 }
 
+bool is_odd(const std::string& path) {
+  struct stat named{};
+  return lstat(path.c_str(), &named) == 0 && !S_ISREG(named.st_mode);
+}
+
+/// Removes a link, or the like, from the place of a lease file. That cannot be locked, so the
+/// folder is, or we might remove the file that another process has just made instead.
+result<> remove_odd_lease(const key_files& files) {
+  const descriptor folder(open(files.folder().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  if (!folder || flock(folder.number(), LOCK_EX | LOCK_NB) != 0) {
+    return failure_in("locking", files.folder());
+  }
+  const std::string path = files.lease();
+  const bool gone = !is_odd(path) || std::remove(path.c_str()) == 0;
+  flock(folder.number(), LOCK_UN);
+  if (!gone) return bad_record("it is not a file, and cannot be removed").during(path);
+  return {};
+}
+
 }  // namespace
 
 key_files::key_files(const std::filesystem::path& folder, std::string_view key)
@@ -117,6 +136,9 @@ bool key_files::value_is_useless() const {
 
 result<key_lock> key_lock::take(key_files files) {
   const std::string path = files.lease();
+  if (is_odd(path)) {
+    if (result<> removed = remove_odd_lease(files); !removed) return removed.error();
+  }
   descriptor file = open_file(path, O_RDWR | O_CREAT);
   if (!file && errno == ENOENT) {
     std::error_code failure;
