@@ -63,9 +63,11 @@ suites = {
     net_dep,
     files(
       'stores/backends.cpp',
+      'stores/changing_test.cpp',
       'stores/conformance_test.cpp',
       'stores/particulars_test.cpp',
       'stores/sharing_test.cpp',
+      'stores/strain_test.cpp',
     ),
   ],
   'load': [reactor_dep, files('load/histogram_test.cpp') + histogram_sources],

@@ -145,6 +145,31 @@ TASK_TEST(file_store, a_process_that_hangs_with_locks_holds_neither_callers_nor_
   EXPECT_THAT(store->reports(), ElementsAre(HasSubstr("failing")));
 }
 
+TASK_TEST(file_store, a_link_in_the_place_of_a_lease_is_removed) {
+  const folder_backend place;
+  const auto store = place.open();
+  co_await store->overwrite("x", lasting("v")).or_fail();
+  for (const char* name : {"kx.lease", "ky.lease"})
+    fs::create_symlink("nowhere", place.folder() / name);
+  EXPECT_GIVES(store->acquire({"y", "token", 1h}), true);
+  co_await store->clear().or_fail();
+  EXPECT_THAT(files_under(place.folder()), ElementsAre());
+}
+
+TASK_TEST(file_store, what_cannot_be_removed_stops_no_clearing_and_starts_no_back_off) {
+  const folder_backend place;
+  cache_options options = sharing(place.open());
+  options.store_back_off = 1h;
+  co_await with_text_cache(options, [&](text_cache pages) -> task<> {
+    for (const char* key : {"a", "z"}) co_await pages.put(key, "v").or_fail();
+    fs::create_directories(place.folder() / "kx.lease" / "full");
+    EXPECT_THAT((co_await pages.clear()).error().message(), HasSubstr("kx.lease"));
+    EXPECT_GIVES(get_on(0, pages, "x", prompt_origin()), "x#1 origin");
+    co_await pages.put("after", "v").or_fail();
+  }).or_fail();
+  EXPECT_THAT(files_under(place.folder()), ElementsAre("kafter.value"));
+}
+
 #define REDIS_TEST(name)                                                  \
   task<> name();                                                          \
   TEST(redis_store, name) {                                               \
@@ -190,6 +215,23 @@ REDIS_TEST(a_frozen_server_times_out_and_its_late_replies_reach_nobody) {
   EXPECT_THAT(store->reports(), ElementsAre("failing: timed out"));
   place.thaw();
   for (int call = 0; call < 20; ++call) EXPECT_GIVES(bytes_in(*store, "other"), "nothing");
+}
+
+REDIS_TEST(commands_that_wait_travel_together_and_each_gets_its_own_reply) {
+  const redis_backend place;
+  const auto store = place.open();
+  const auto write_and_read = [&](std::string key) -> task<> {
+    co_await store->overwrite(key, lasting(key)).or_fail();
+    EXPECT_GIVES(bytes_in(*store, key), key);
+  };
+  co_await with_group([&](group& all) {
+    for (int key = 0; key < 300; ++key) all.spawn(write_and_read, std::to_string(key));
+  }).or_fail();
+
+  const std::vector<std::string> ask_for_counts{"INFO", "stats"};
+  const std::string counts = co_await place.command(ask_for_counts).or_fail();
+  constexpr std::string_view label = "total_reads_processed:";
+  EXPECT_LT(std::stoi(counts.substr(counts.find(label) + label.size())), 600);
 }
 
 REDIS_TEST(keys_of_another_type_are_replaced) {

@@ -22,7 +22,10 @@ inline constexpr bool pinshard::enable_sendable<pinshard::test::point> = true;
 
 template <>
 struct pinshard::codec<pinshard::test::point> {
-  static std::string encode(test::point value) { return std::to_string(value.x); }
+  static std::string encode(test::point value) {
+    if (value.x == 0) throw std::runtime_error("no zeros");
+    return std::to_string(value.x);
+  }
   static result<test::point> decode(std::string_view bytes) {
     return test::point{std::stoi(std::string(bytes))};
   }
@@ -39,10 +42,6 @@ using tally = std::map<std::string, int>;
 
 class sharing_caches : public store_test {};
 FOR_EACH_STORE(sharing_caches);
-
-std::shared_ptr<watched_store> watch(const backend& place) {
-  return std::make_shared<watched_store>(place.open());
-}
 
 /// A process in which `callers` ask for "k" at once.
 task<> run_process(cache_options options, origin from, unsigned callers, tally& answers) {
@@ -242,6 +241,17 @@ STORE_TEST(sharing_caches, bad_records_are_reported_once_and_replaced) {
     }
   }).or_fail();
   EXPECT_THAT(store->reports(), ElementsAre(AllOf(StartsWith("bad"), HasSubstr("cut short"))));
+}
+
+STORE_TEST(sharing_caches, a_value_that_cannot_be_encoded_is_served_and_kept) {
+  const auto store = watch(place);
+  co_await with_cache<int, point>(sharing(store), [](cache<int, point> points) -> task<> {
+    const auto make = [](int) { return point{0}; };
+    EXPECT_EQ((co_await points.get(1, make).or_fail()).source, value_source::origin);
+    EXPECT_EQ((co_await points.get(1, make).or_fail()).source, value_source::fresh);
+  }).or_fail();
+  EXPECT_THAT(store->reports(), ElementsAre(AllOf(StartsWith("bad value"), HasSubstr("no zeros"))));
+  EXPECT_GIVES(store->acquire({"1", "next", 1h}), true);
 }
 
 STORE_TEST(sharing_caches, users_types_go_through_their_codec) {

@@ -31,6 +31,10 @@ inline task<std::string> bytes_in(cache_store& store, std::string key) {
   co_return found ? found->bytes : "nothing";
 }
 
+inline std::shared_ptr<watched_store> watch(const backend& place) {
+  return std::make_shared<watched_store>(place.open());
+}
+
 /// With limits that only a hang would reach.
 inline cache_options sharing(std::shared_ptr<cache_store> store) {
   return {.ttl = 1h,

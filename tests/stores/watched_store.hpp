@@ -20,7 +20,10 @@ class watched_store final : public cache_store {
   std::atomic<int> reads = 0;
   std::atomic<int> refusals = 0;  ///< Of a lease.
   std::atomic<int> renewals = 0;
+  std::atomic<int> overwrites = 0;
   /// Set these before the cache is used.
+  std::function<task<>(std::string key)> before_reading;
+  std::function<task<>()> after_overwriting;
   std::function<task<>()> before_acquiring;
   std::function<void(store_lease&)> alter_lease = [](store_lease&) {};
 
@@ -32,7 +35,8 @@ class watched_store final : public cache_store {
 
   task<std::optional<stored_value>> read(std::string key) override {
     ++reads;
-    return real_->read(key);
+    if (before_reading) co_await before_reading(key).or_fail();
+    co_return co_await real_->read(key);
   }
   task<bool> acquire(store_lease lease) override {
     if (before_acquiring) co_await before_acquiring().or_fail();
@@ -51,18 +55,35 @@ class watched_store final : public cache_store {
     return real_->write_and_release(lease, value);
   }
   task<> overwrite(std::string key, stored_value value) override {
-    return real_->overwrite(key, value);
+    co_await real_->overwrite(key, value).or_fail();
+    ++overwrites;
+    if (after_overwriting) co_await after_overwriting().or_fail();
   }
   task<> erase(std::string key) override { return real_->erase(key); }
   task<> clear() override { return real_->clear(); }
 
   void report(store_news news, const error& cause) override {
     const std::lock_guard held(lock_);
-    const std::string kind = news == store_news::failing ? "failing: " : "bad record: ";
-    reports_.push_back(news == store_news::recovered ? "recovered" : kind + cause.message());
+    reports_.push_back(cause ? heading_of(news) + ": " + cause.message() : heading_of(news));
   }
 
  private:
+  static std::string heading_of(store_news news) {
+    switch (news) {
+      case store_news::failing:
+        return "failing";
+      case store_news::recovered:
+        return "recovered";
+      case store_news::bad_record:
+        return "bad record";
+      case store_news::bad_value:
+        return "bad value";
+      case store_news::lost_lease:
+        return "lost lease";
+    }
+    return "unknown";
+  }
+
   std::shared_ptr<cache_store> real_;
   mutable std::mutex lock_;
   std::vector<std::string> reports_;
