@@ -72,6 +72,7 @@ const scenarios = {
 
   /** Only for the picture in the manual. */
   async portrait(page) {
+    await press(page, "processes for one cold key");
     await press(page, "Stampede");
     await page.locator("#entries > .stale").first().waitFor();
     await press(page, "Stampede");

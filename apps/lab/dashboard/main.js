@@ -9,6 +9,8 @@ const variants = [
   { id: "singleflight", name: "Single-flight", path: "cache-singleflight" },
 ];
 const pollMs = 100;
+/** The browser may share the lab's cores, and should be done drawing before the next burst. */
+const paintMs = 80;
 
 const controls = /** @type {HTMLFormElement} */ (find("#controls"));
 const sameScale = /** @type {HTMLInputElement} */ (find("#same-scale"));
@@ -22,6 +24,11 @@ let pollFailure = null;
 /** @param {string} name */
 function input(name) {
   return /** @type {HTMLInputElement} */ (controls.elements.namedItem(name));
+}
+
+/** @param {number} ms */
+function pause(ms) {
+  return new Promise((resume) => setTimeout(resume, ms));
 }
 
 function newGeneration() {
@@ -56,6 +63,7 @@ async function runBursts() {
     reports.set(id, await ask(path, { ...queryFor(`${id}/${generation}`), timeline: "on" }));
     find(`#${id} .report`).ariaBusy = "false";
     showReports();
+    await pause(paintMs);
   }
 }
 
@@ -133,7 +141,7 @@ async function keepPolling() {
     } catch (failure) {
       showProblem((pollFailure = failure));
     }
-    await new Promise((resume) => setTimeout(resume, pollFailure ? 10 * pollMs : pollMs));
+    await pause(pollFailure ? 10 * pollMs : pollMs);
   }
 }
 
