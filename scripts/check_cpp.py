@@ -48,7 +48,8 @@ def source_checks(build: Path) -> list[Check]:
     for entry in json.loads((build / "compile_commands.json").read_text()):
         words = shlex.split(entry["command"])
         flags = [word for word in words if word.startswith(("-I", "-isystem", "-D", "-std", "-W"))]
-        if entry["file"].startswith("../"):  # The others are generated.
+        generated = (build / entry["file"]).resolve().is_relative_to(build.resolve())
+        if not generated:
             checks[entry["file"]] = Check(build, entry["file"], tuple(flags), is_header=False)
     return list(checks.values())
 

@@ -93,7 +93,8 @@ def run(command: list[str], processes: int, listen: str | None) -> int:
         print(
             f"The dashboard is at http://{reachable(first.address)}/ (Ctrl-C stops it)", flush=True
         )
-        return 1 if first.process.wait() else 0
+        code = first.process.wait()
+    return 1 if code else 0
 
 
 def main() -> int:
