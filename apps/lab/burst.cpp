@@ -31,10 +31,6 @@ namespace {
 
 using first_look = std::optional<fetched<digest>>;
 
-bool is_fresh(const first_look& seen) {
-  return seen && seen->source == value_source::fresh;
-}
-
 job<fetched<digest>> compute_and_store(digest_cache values, std::shared_ptr<origin> source,
                                        unsigned caller) {
   const digest value = co_await compute(source->wanted.key, source, caller).or_fail();
@@ -62,7 +58,7 @@ job<fetched<digest>> share_one_flight(crowd* all, unsigned caller, first_look se
 job<fetched<digest>> serve(crowd* all, unsigned caller) {
   const first_look seen = co_await all->values.peek(all->source->wanted.key).or_fail();
   if (--all->yet_to_look == 0) all->all_have_looked.close();
-  if (is_fresh(seen)) co_return *seen;
+  if (seen && seen->source == value_source::fresh) co_return *seen;
   if (const auto woken = co_await all->all_have_looked.receive(); woken.error() != errc::closed) {
     co_return woken.error();
   }
@@ -123,7 +119,7 @@ task<fetched<digest>> fetch_item(bool coalesce, order wanted, digest_cache value
   const auto source = std::make_shared<origin>(std::move(wanted), std::move(ledgers));
   if (coalesce) co_return co_await values.get(source->wanted.key, compute, source, 0U);
   const first_look seen = co_await values.peek(source->wanted.key).or_fail();
-  if (is_fresh(seen)) co_return *seen;
+  if (seen && seen->source == value_source::fresh) co_return *seen;
   co_return co_await offload(compute_and_store, values, source, 0U);
 }
 

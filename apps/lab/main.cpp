@@ -11,7 +11,7 @@ int main(int argc, char** argv) {
                             .port = 8013,
                             .flags = flags_for(given)};
   return run_app(argc, argv, options, [&](app& running) {
-    return with_cache<std::string, digest>(given.cache, [&](digest_cache values) {
+    return with_cache<std::string, digest>(given.cache, [&](const digest_cache& values) {
       return with_sharded<ledger>([&, values](sharded<ledger> ledgers) {
         return http::serve(running.listen_address(), make_site(given, values, std::move(ledgers)));
       });

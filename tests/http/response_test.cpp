@@ -79,7 +79,7 @@ TEST(a_handler_that_fails, gives_500_and_the_connection_goes_on) {
     return asked.path() == "/" ? echo_body(asked) : fails(asked);
   };
   for (const std::string path : {"/fails", "/throws", "/throws-early", "/cancelled"}) {
-    const std::string received = answer_to(passes_on, request_for("GET " + path) + get);
+    const std::string received = answer_to(passes_on, request_for("GET " + path).append(get));
     EXPECT_THAT(received, StartsWith(internal_error));
     EXPECT_THAT(received, Not(HasSubstr("secret")));
     EXPECT_THAT(received, EndsWith(ok("")));

@@ -64,7 +64,7 @@ STORE_TEST(strained_store, calls_that_wait_for_a_turn_give_up_when_the_store_fai
   };
   cache_options options = sharing(store);
   options.store_back_off = 1h;
-  co_await with_text_cache(options, [&](text_cache pages) {
+  co_await with_text_cache(options, [&](const text_cache& pages) {
     return during_a_burst(pages, *store, [&] { return detail::as_task([&] { held = false; }); });
   }).or_fail();
   EXPECT_EQ(store->reads, turns);
