@@ -78,12 +78,27 @@ TEST(a_body_whose_length_is_in_doubt, gets_400) {
 }
 
 TEST(malformed_chunks, get_400) {
-  for (const std::string& body :
-       {"\r\n"s, "g\r\n"s, "-1\r\n"s, "0x1\r\na\r\n"s, " 1\r\na\r\n"s, "1 \r\na\r\n"s,
-        "1 1\r\na\r\n"s, "1\na\r\n"s, "1\r\na\n"s, "1\r\nab\r\n"s, "1;a\nb\r\na\r\n"s,
-        "1;a\rb\r\na\r\n"s, "10000000000000001\r\na\r\n"s, "0\r\nNo colon\r\n"s, "0\r\n: a\r\n"s,
-        "0\r\nA: b\n"s, "0\r\n A: b\r\n"s, "1;" + std::string(5000, 'x') + "\r\na\r\n",
-        std::string(5000, '0') + "1\r\na\r\n"}) {
+  for (const std::string& body : {"\r\n"s,
+                                  "g\r\n"s,
+                                  "-1\r\n"s,
+                                  "0x1\r\na\r\n"s,
+                                  " 1\r\na\r\n"s,
+                                  "1 \r\na\r\n"s,
+                                  "1 1\r\na\r\n"s,
+                                  "1\na\r\n"s,
+                                  "1\r\na\n"s,
+                                  "1\r\nab\r\n"s,
+                                  "1\rxa\r\n"s,
+                                  "1\r\na\rx"s,
+                                  "1;a\nb\r\na\r\n"s,
+                                  "1;a\rb\r\na\r\n"s,
+                                  "10000000000000001\r\na\r\n"s,
+                                  "0\r\nNo colon\r\n"s,
+                                  "0\r\n: a\r\n"s,
+                                  "0\r\nA: b\n"s,
+                                  "0\r\n A: b\r\n"s,
+                                  "1;" + std::string(5000, 'x') + "\r\na\r\n",
+                                  std::string(5000, '0') + "1\r\na\r\n"}) {
     expect_refusal(400, post(chunked, body + "0\r\n\r\n"));
   }
 }
