@@ -1,14 +1,14 @@
 """The `jobs` command: measures work stealing, and the cost of tasks, against their targets."""
 
 import statistics
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from . import display, instructions, load_tool, machine, stats
 from .processes import Child, Command, pinshard_echo, program, start, start_server
-from .race import PAIRS_PER_HEAT
+from .race import in_turns
 
 TARGET_SPEED_UP = 1.8
 MOST_SPEED_UP_WITHOUT_STEALING = 1.05
@@ -49,18 +49,13 @@ def _burst(runner: Child, kind: str, count: int) -> tuple[int, int]:
 
 
 def _race(commands: Sequence[Command], kind: str, count: int, pairs: int) -> list[list[int]]:
-    """Returns each command's times. Those at the same index ran back to back."""
-    times: list[list[int]] = [[] for _ in commands]
-    for first in range(0, pairs, PAIRS_PER_HEAT):
-        with ExitStack() as stack:
-            turns = [(stack.enter_context(start(each)), got) for each, got in zip(commands, times)]
-            for runner, _ in turns:
-                _burst(runner, kind, count)  # To warm up.
-            for pair in range(first, min(first + PAIRS_PER_HEAT, pairs)):
-                display.progress(f"{kind}: pair {pair + 1} of {pairs}")
-                for runner, got in reversed(turns) if pair % 2 else turns:
-                    got.append(_burst(runner, kind, count)[0])
-    return times
+    @contextmanager
+    def warm_up(command: Command) -> Iterator[Child]:
+        with start(command) as runner:
+            _burst(runner, kind, count)
+            yield runner
+
+    return in_turns(commands, warm_up, lambda runner: _burst(runner, kind, count)[0], pairs, kind)
 
 
 def _ratio(over: Sequence[int], under: Sequence[int]) -> stats.Estimate:

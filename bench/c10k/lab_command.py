@@ -8,14 +8,14 @@ import statistics
 import threading
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from . import display, load_tool, machine, stats
 from .failure import Failure
 from .processes import ANSWER_TIMEOUT_S, Child, program, start_server
-from .race import PAIRS_PER_HEAT
+from .race import in_turns
 
 TARGET_SPEED_UP = 1.8
 TARGET_P95_US = 1000
@@ -64,18 +64,14 @@ def _lab_on(options: Options, cpus: Sequence[int]) -> Iterator[Lab]:
 
 def _report_speed_up(options: Options, cpus: Sequence[int]) -> None:
     display.heading(f"The largest naive burst, {CALLERS} callers at cost 400")
-    on_one: list[float] = []
-    on_two: list[float] = []
-    for first in range(0, options.pairs, PAIRS_PER_HEAT):
-        with ExitStack() as stack:
-            labs = [stack.enter_context(_lab_on(options, cpus[:count])) for count in (1, 2)]
-            turns = list(zip(labs, (on_one, on_two)))
-            for lab in labs:
-                lab.burst()  # To warm up.
-            for pair in range(first, min(first + PAIRS_PER_HEAT, options.pairs)):
-                display.progress(f"pair {pair + 1} of {options.pairs}")
-                for lab, times in reversed(turns) if pair % 2 else turns:
-                    times.append(lab.burst())
+
+    @contextmanager
+    def warm_up(its_cpus: Sequence[int]) -> Iterator[Lab]:
+        with _lab_on(options, its_cpus) as lab:
+            lab.burst()
+            yield lab
+
+    on_one, on_two = in_turns([cpus[:1], cpus], warm_up, Lab.burst, options.pairs, "bursts")
     display.row("on one shard", display.duration(statistics.median(on_one) * 1e6))
     display.row("on two", display.duration(statistics.median(on_two) * 1e6))
     gain = stats.median([one / two for one, two in zip(on_one, on_two, strict=True)])

@@ -5,10 +5,15 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 from . import readings, stats
 from .display import progress
 from .processes import Child, Command, program, start, start_server
+
+Entrant = TypeVar("Entrant")
+Runner = TypeVar("Runner")
+Result = TypeVar("Result")
 
 BURST_MS = 250
 
@@ -115,19 +120,29 @@ def open_lane(contender: Contender, load: Load) -> Iterator[Lane]:
         yield lane
 
 
-def race(contenders: Sequence[Contender], load: Load, pairs: int) -> list[list[Burst]]:
-    """Returns each contender's bursts. Those at the same index ran back to back."""
-    bursts: list[list[Burst]] = [[] for _ in contenders]
+def in_turns(
+    entrants: Sequence[Entrant],
+    warm_up: Callable[[Entrant], AbstractContextManager[Runner]],
+    burst: Callable[[Runner], Result],
+    pairs: int,
+    label: str,
+) -> list[list[Result]]:
+    """Returns each entrant's results. Those at the same index ran back to back."""
+    results: list[list[Result]] = [[] for _ in entrants]
     for first in range(0, pairs, PAIRS_PER_HEAT):
-        progress(f"opening {load.connections:,} connections")
+        progress(f"{label}: starting")
         with ExitStack() as stack:
-            lanes = [stack.enter_context(open_lane(each, load)) for each in contenders]
-            turns = list(zip(lanes, bursts))
+            turns = list(zip([stack.enter_context(warm_up(each)) for each in entrants], results))
             for pair in range(first, min(first + PAIRS_PER_HEAT, pairs)):
-                progress(f"{load.connections:,} connections: pair {pair + 1} of {pairs}")
-                for lane, results in reversed(turns) if pair % 2 else turns:
-                    results.append(lane.burst())
-    return bursts
+                progress(f"{label}: pair {pair + 1} of {pairs}")
+                for runner, own in reversed(turns) if pair % 2 else turns:
+                    own.append(burst(runner))
+    return results
+
+
+def race(contenders: Sequence[Contender], load: Load, pairs: int) -> list[list[Burst]]:
+    label = f"{load.connections:,} connections"
+    return in_turns(contenders, lambda each: open_lane(each, load), Lane.burst, pairs, label)
 
 
 def rate_ratio(ours: Sequence[Burst], theirs: Sequence[Burst]) -> stats.Estimate:
