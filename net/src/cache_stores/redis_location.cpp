@@ -1,12 +1,11 @@
 // Reading a redis:// URL.
 #include "redis_location.hpp"
 
+#include "../http/syntax.hpp"
+
 #include <pinshard/net/units.hpp>
 
 #include <fmt/core.h>
-
-#include <charconv>
-#include <optional>
 
 namespace pinshard::detail {
 namespace {
@@ -18,27 +17,12 @@ error malformed(std::string_view why) {
           fmt::format("{}: write redis://[[USER]:PASSWORD@]HOST[:PORT][/DATABASE]", why)};
 }
 
-std::optional<std::string> percent_decoded(std::string_view text) {
-  std::string plain;
-  for (std::size_t at = text.find('%'); at != nowhere; at = text.find('%')) {
-    if (text.size() - at < 3) return std::nullopt;
-    const char* const digits = text.data() + at + 1;
-    std::uint8_t byte = 0;
-    if (std::from_chars(digits, digits + 2, byte, 16).ptr != digits + 2) return std::nullopt;
-    plain.append(text.substr(0, at)).push_back(static_cast<char>(byte));
-    text.remove_prefix(at + 3);
-  }
-  return plain.append(text);
-}
-
 result<> read_login(std::string_view text, redis_location& into) {
   const std::size_t colon = text.find(':');
   if (colon == nowhere) return malformed("a colon goes before Redis's password");
-  const auto user = percent_decoded(text.substr(0, colon));
-  const auto password = percent_decoded(text.substr(colon + 1));
-  if (!user || !password) return malformed("a % in Redis's password is written %25");
-  into.user = *user;
-  into.password = *password;
+  if (!http1::escapes_are_whole(text)) return malformed("a % in Redis's password is written %25");
+  into.user = http1::decode_path(text.substr(0, colon));
+  into.password = http1::decode_path(text.substr(colon + 1));
   return {};
 }
 
