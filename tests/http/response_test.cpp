@@ -86,6 +86,18 @@ TEST(a_handler_that_fails, gives_500_and_the_connection_goes_on) {
   }
 }
 
+TEST(a_handler_that_fails, is_logged_with_its_path_and_without_its_query) {
+  const auto fails = [](http::request& /*asked*/) -> result<http::response> {
+    set_log_level(log_level::error);
+    return error(errc::failed, "no luck");
+  };
+  testing::internal::CaptureStderr();
+  (void)answer_to(fails, request_for("GET /page?secret"));
+  EXPECT_TRUE(flush_log(patience));
+  EXPECT_THAT(testing::internal::GetCapturedStderr(),
+              EndsWith("the handler of GET '/page' failed: no luck\n"));
+}
+
 TEST(a_streamed_body, is_delimited_in_the_best_way_that_the_client_knows) {
   const std::string in_chunks =
       "HTTP/1.1 200 OK\r\n" + chunked + "\r\nb\r\n0123456789a\r\n1\r\nb\r\n0\r\n\r\n";
