@@ -57,6 +57,15 @@ import('pkgconfig').generate(
   extra_cflags: ['-std=c++23'],
 )
 
+meson.override_dependency('pinshard-simulation', simulation_dep)
+
+import('pkgconfig').generate(
+  name: 'pinshard-simulation',
+  description: 'Runs pinshard servers in virtual time from a seed, for their tests',
+  libraries: ['-L${libdir}', '-lpinshard-simulation'],
+  requires: 'pinshard',
+)
+
 if meson.is_subproject()
   subdir_done()
 endif

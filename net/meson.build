@@ -113,4 +113,6 @@ net_dep = declare_dependency(
   dependencies: [sched_dep, fmt_dep],
 )
 
+subdir('src/simulation')
+
 install_subdir('include/pinshard', install_dir: get_option('includedir'))

@@ -12,6 +12,7 @@ reactor_lib = library(
     'src/epoll/performer.cpp',
     'src/epoll/waiting_room.cpp',
     'src/error.cpp',
+    'src/operating_system.cpp',
     'src/pool.cpp',
     'src/require.cpp',
     'src/timer_wheel.cpp',

@@ -91,6 +91,7 @@ suites = {
 
 subdir('dpdk')
 subdir('native')
+subdir('simulation')
 
 # These replace the allocator, which a sanitizer does too.
 if get_option('b_sanitize') == 'none'

@@ -3,6 +3,7 @@
 
 #include "text.hpp"
 
+#include <pinshard/reactor/detail/operating_system.hpp>
 #include <pinshard/sched/detail/shard.hpp>
 #include <pinshard/sched/detail/signal_mask.hpp>
 
@@ -33,11 +34,10 @@ std::atomic<std::uint64_t> dropped_lines = 0;
 
 std::string make_line(log_level level, std::string_view message) {
   static constexpr std::array names{"debug", "info", "warning", "error", "notice"};
-  timespec time{};
-  clock_gettime(CLOCK_REALTIME, &time);
+  const auto since_1970 = detail::os().wall_time().time_since_epoch();
   const detail::shard* shard = detail::shard::current_or_null();
-  return fmt::format("{:%Y-%m-%dT%H:%M:%S}.{:03}Z {} {}{}{}\n", fmt::gmtime(time.tv_sec),
-                     time.tv_nsec / 1'000'000, names.at(static_cast<std::size_t>(level)),
+  return fmt::format("{:%Y-%m-%dT%H:%M:%S}.{:03}Z {} {}{}{}\n", fmt::gmtime(since_1970 / 1s),
+                     since_1970 % 1s / 1ms, names.at(static_cast<std::size_t>(level)),
                      shard != nullptr ? fmt::format("shard-{}: ", shard->index()) : "",
                      detail::escaped(message.substr(0, longest_message)),
                      message.size() > longest_message ? "..." : "");
@@ -155,8 +155,9 @@ void detail::log_formatted(log_level level, fmt::string_view format, fmt::format
     ++dropped_lines;
     return;
   }
-  log_writer& writer = log_writer::instance();
   std::string line = make_line(level, fmt::vformat(format, args));
+  if (os().take_log_line(line)) return;
+  log_writer& writer = log_writer::instance();
   queued_bytes += line.size();
   writer.push(std::move(line));
 }

@@ -51,7 +51,8 @@ blocking_lane::blocking_lane(const char* thread_name, unsigned most_threads,
 
 error blocking_lane::submit(blocking_call_base& call) noexcept {
   std::unique_lock lock(mutex_);
-  if (queued_ + busy_ >= threads_.size() && threads_.size() < most_threads_) {
+  const std::size_t threads = threads_.size() + stand_ins_;
+  if (queued_ + busy_ >= threads && threads < most_threads_) {
     try {
       start_thread();
     } catch (const std::system_error& refusal) {
@@ -70,6 +71,11 @@ error blocking_lane::submit(blocking_call_base& call) noexcept {
 
 // It inherits the shard's blocked signals.
 void blocking_lane::start_thread() {
+  if (start_stand_in_) {
+    start_stand_in_([this] { return serve_as_stand_in(); });
+    ++stand_ins_;
+    return;
+  }
   std::thread& started = threads_.emplace_back([this] { serve(); });
   pthread_setname_np(started.native_handle(), thread_name_);
   allow_cpus(started, cpus_);
@@ -104,12 +110,27 @@ void blocking_lane::serve() noexcept {
     std::unique_lock lock(mutex_);
     wanted_.wait(lock, [this] { return stopping_ || queued_ != 0; });
     if (stopping_) return;
-    blocking_call_base& call = calls_.pop_front();
-    --queued_;
-    ++busy_;
-    lock.unlock();
-    call.perform();
+    perform_first(std::move(lock));
   }
+}
+
+/// It cannot wait for a call, so it ends when there is none.
+bool blocking_lane::serve_as_stand_in() noexcept {
+  std::unique_lock lock(mutex_);
+  if (queued_ == 0) {
+    --stand_ins_;
+    return false;
+  }
+  perform_first(std::move(lock));
+  return true;
+}
+
+void blocking_lane::perform_first(std::unique_lock<std::mutex> lock) noexcept {
+  blocking_call_base& call = calls_.pop_front();
+  --queued_;
+  ++busy_;
+  lock.unlock();
+  call.perform();
 }
 
 void blocking_lane::stop() noexcept {

@@ -5,6 +5,7 @@
 
 #include <condition_variable>
 #include <cstddef>
+#include <functional>
 #include <mutex>
 #include <thread>
 #include <vector>
@@ -15,7 +16,12 @@ namespace pinshard::detail {
 /// queue needs no limit of its own, since a call lives in a caller that waits for it.
 class blocking_lane {
  public:
+  /// See threadless_runtime::stand_ins.
+  using thread_stand_in = std::function<void(std::function<bool()>)>;
+
   blocking_lane(const char* thread_name, unsigned most_threads, std::vector<unsigned> cpus);
+  /// Before any call.
+  void do_without_threads(thread_stand_in start) noexcept { start_stand_in_ = std::move(start); }
 
   /// Fails only if the lane has no thread and cannot start one.
   error submit(blocking_call_base& call) noexcept;
@@ -31,10 +37,13 @@ class blocking_lane {
  private:
   void start_thread();
   void serve() noexcept;
+  bool serve_as_stand_in() noexcept;
+  void perform_first(std::unique_lock<std::mutex> lock) noexcept;
 
   const char* thread_name_;
   unsigned most_threads_;
   std::vector<unsigned> cpus_;
+  thread_stand_in start_stand_in_;
 
   mutable std::mutex mutex_;  // guards the rest
   std::condition_variable wanted_;
@@ -42,6 +51,7 @@ class blocking_lane {
   std::size_t queued_ = 0;
   std::size_t busy_ = 0;
   std::vector<std::thread> threads_;
+  unsigned stand_ins_ = 0;
   bool stopping_ = false;
 };
 
@@ -52,6 +62,11 @@ class blocking_pool {
   blocking_pool(unsigned users_threads, const std::vector<unsigned>& cpus)
       : users_("blocking", users_threads, cpus),
         framework_("blocking-own", framework_threads, cpus) {}
+
+  void do_without_threads(const blocking_lane::thread_stand_in& start) {
+    users_.do_without_threads(start);
+    framework_.do_without_threads(start);
+  }
 
   [[nodiscard]] blocking_lane& operator[](lane chosen) noexcept {
     return chosen == lane::users ? users_ : framework_;

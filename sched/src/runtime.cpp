@@ -1,36 +1,13 @@
 // The runtime object.
 #include <pinshard/sched/runtime.hpp>
 
+#include "shard_options.hpp"
 #include "shard_threads.hpp"
 
-#include <pinshard/reactor/detail/check_range.hpp>
-
 namespace pinshard {
-namespace {
-
-error check(const runtime_options& options) {
-  if (options.slice < runtime_options::shortest_slice ||
-      options.slice > runtime_options::longest_slice) {
-    return {errc::invalid_argument, "the slice must be from a microsecond to a second"};
-  }
-  if (options.limits.shed_delay <= 0ns || options.limits.shed_after < 0ns) {
-    return {errc::invalid_argument,
-            "shed_delay must be positive, or forever, and shed_after must not be negative"};
-  }
-  if (options.limits.longest_turn <= 0ns) {
-    return {errc::invalid_argument, "longest_turn must be positive, or forever"};
-  }
-  if (options.limits.queue_memory < load_limits::least_queue_memory) {
-    return {errc::invalid_argument, "the memory for queues must be at least 64KiB"};
-  }
-  return detail::check_range("the number of blocking threads", options.blocking_threads, 1,
-                             runtime_options::most_blocking_threads);
-}
-
-}  // namespace
 
 result<runtime> runtime::start(const runtime_options& options) {
-  if (error wrong = check(options)) return wrong;
+  if (error wrong = detail::check(options)) return wrong;
   auto machine = detail::topology::of_this_machine();
   if (!machine) return std::move(machine).error();
   auto plan = (*machine)->place(options, (*machine)->allowance());

@@ -1,35 +1,23 @@
 // Starts, runs and joins the shards' threads.
 #include "shard_threads.hpp"
 
-#include <pinshard/sched/detail/pool_size.hpp>
+#include "shard_options.hpp"
+
 #include <pinshard/sched/detail/signal_mask.hpp>
 
 #include <pthread.h>
 
 #include <future>
-#include <random>
 #include <string>
-
-// Null unless the program has AddressSanitizer, which it may have even if this library does not.
-extern "C" [[gnu::weak]] void __asan_init();
 
 namespace pinshard::detail {
 namespace {
-
-std::size_t default_pool_bytes() noexcept {
-  return __asan_init != nullptr ? 0 : usual_pool_bytes;
-}
 
 /// A seccomp profile may refuse with any errno, so this names the failures that are not refusals.
 bool epoll_would_help(const error& failure) noexcept {
   return failure != errc::invalid_argument && failure != std::errc::too_many_files_open &&
          failure != std::errc::too_many_files_open_in_system;
 }
-
-struct stop_message final : continuation {
-  void run() noexcept override { shard::current().begin_stop(grace); }
-  duration grace{};
-};
 
 void run_until_stopped(shard& mine) noexcept {
   shard::set_current(&mine);
@@ -80,15 +68,8 @@ result<> shard_threads::build_shard(unsigned index, const topology& machine,
   pthread_setname_np(pthread_self(), ("shard-" + std::to_string(index)).c_str());
   if (result<> bound = machine.bind_this_thread(plan_.seats[index]); !bound) return bound;
 
-  const shard_setup setup{
-      .index = index,
-      .siblings = shards_,
-      .spin = plan_.crowded ? options.spin.value_or(0ns) : options.spin,
-      .pool_bytes = options.pool_bytes.value_or(default_pool_bytes()),
-      .seed = options.seed ? *options.seed : std::random_device()(),
-      .limits = options.limits,
-      .commons = &commons_,
-  };
+  shard_setup setup = setup_of(index, options, shards_, commons_);
+  if (plan_.crowded) setup.spin = options.spin.value_or(0ns);
   auto made = std::make_unique<shard>(setup, job_setup_for(index, machine, options.slice));
   auto io = make_driver(options.driver, made->tally());
   if (!io) return std::move(io).error();

@@ -20,7 +20,7 @@ task<> start_native_stack(detail::native::simulated_link& link, address ip,
   auto port = link.plug_in({.queues = shard_count(),
                             .packets_per_queue = wanted.packets_per_shard,
                             .has_rss = wanted.has_rss});
-  return detail::native::start_on(std::move(port), {.ip = ip}, {1, 2});
+  return detail::native::start_on(std::move(port), {.ip = ip}, detail::native::secret_key{1, 2});
 }
 
 }  // namespace pinshard::test

@@ -1,6 +1,8 @@
 // Writing and checking records.
 #include "record.hpp"
 
+#include <pinshard/reactor/detail/operating_system.hpp>
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -58,7 +60,7 @@ duration age_of(wall_time made, duration hard_ttl, wall_time when) {
 }  // namespace
 
 wall_time wall_now() noexcept {
-  return std::chrono::system_clock::now();
+  return os().wall_time();
 }
 
 error bad_record(std::string why) {

@@ -1,6 +1,8 @@
 // Formats a date as in RFC 9110 section 5.6.7, whatever the locale.
 #include "date_field.hpp"
 
+#include <pinshard/reactor/detail/operating_system.hpp>
+
 #include <fmt/core.h>
 
 #include <chrono>
@@ -16,7 +18,7 @@ std::string_view name_number(int index, std::string_view names) {
 }  // namespace
 
 void date_field::refresh(time_point now) noexcept {
-  const auto since_1970 = std::chrono::system_clock::now().time_since_epoch();
+  const auto since_1970 = os().wall_time().time_since_epoch();
   const std::time_t seconds = since_1970 / 1s;
   std::tm parts{};
   gmtime_r(&seconds, &parts);

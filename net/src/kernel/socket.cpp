@@ -3,6 +3,8 @@
 
 #include "../socket_address.hpp"
 
+#include <pinshard/reactor/detail/operating_system.hpp>
+
 #include <linux/sockios.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
@@ -16,7 +18,7 @@ namespace {
 
 bool set_option(const descriptor& socket, int level, int name, std::int64_t value) noexcept {
   const auto narrowed = static_cast<int>(value);
-  return setsockopt(socket.number(), level, name, &narrowed, sizeof narrowed) == 0;
+  return os().setsockopt(socket.number(), level, name, &narrowed, sizeof narrowed) == 0;
 }
 
 bool set_buffer(const descriptor& socket, int name, std::optional<std::size_t> bytes) noexcept {
@@ -48,7 +50,7 @@ result<> apply(const descriptor& socket, const tcp::options& settings) {
 
 result<descriptor> open_socket(const address& like, const tcp::options& settings) {
   const int family = like.kind() == address::family::ipv4 ? AF_INET : AF_INET6;
-  descriptor made(::socket(family, SOCK_STREAM | SOCK_CLOEXEC, IPPROTO_TCP));
+  descriptor made(os().socket(family, SOCK_STREAM | SOCK_CLOEXEC, IPPROTO_TCP));
   if (!made) return error::from_errno(errno, "opening a socket");
   if (result<> applied = apply(made, settings); !applied) return applied.error();
   return made;
@@ -58,27 +60,31 @@ result<descriptor> open_socket(const address& like, const tcp::options& settings
 int option_of(const descriptor& socket, int name) noexcept {
   int value = 0;
   socklen_t size = sizeof value;
-  getsockopt(socket.number(), SOL_SOCKET, name, &value, &size);
+  os().getsockopt(socket.number(), SOL_SOCKET, name, &value, &size);
   return value;
 }
 
 bool bind_to(const descriptor& socket, const address& local) noexcept {
   socket_address raw(local);
-  return bind(socket.number(), raw.get(), raw.size) == 0;
+  return os().bind(socket.number(), raw.get(), raw.size) == 0;
 }
 
 std::uint32_t queue_size(const descriptor& socket, unsigned long queue) noexcept {
   int bytes = 0;
-  return ioctl(socket.number(), queue, &bytes) == 0 ? static_cast<std::uint32_t>(bytes) : 0;
+  return os().ioctl(socket.number(), queue, &bytes) == 0 ? static_cast<std::uint32_t>(bytes) : 0;
+}
+
+int get_own_name(int socket, sockaddr* name, socklen_t* size) noexcept {
+  return os().getsockname(socket, name, size);
 }
 
 /// As getpeername, which fails once the peer has reset. The option still answers then, but only if
 /// it is offered no more room than the address needs.
 int get_last_peer_name(int socket, sockaddr* name, socklen_t* size) noexcept {
   *size = sizeof(sockaddr_in6);
-  if (getsockopt(socket, SOL_SOCKET, SO_PEERNAME, name, size) == 0) return 0;
+  if (os().getsockopt(socket, SOL_SOCKET, SO_PEERNAME, name, size) == 0) return 0;
   *size = sizeof(sockaddr_in);
-  return getsockopt(socket, SOL_SOCKET, SO_PEERNAME, name, size);
+  return os().getsockopt(socket, SOL_SOCKET, SO_PEERNAME, name, size);
 }
 
 template <class Query>
@@ -104,7 +110,7 @@ result<descriptor> open_listening_socket(const address& local, const tcp::option
   if (!set_option(*made, SOL_SOCKET, SO_REUSEADDR, 1) ||
       (local.kind() != address::family::ipv4 &&
        !set_option(*made, IPPROTO_IPV6, IPV6_V6ONLY, both_families ? 0 : 1)) ||
-      !bind_to(*made, local) || ::listen(made->number(), backlog_of(settings)) != 0) {
+      !bind_to(*made, local) || os().listen(made->number(), backlog_of(settings)) != 0) {
     return error::from_errno(errno);
   }
   return made;
@@ -112,7 +118,7 @@ result<descriptor> open_listening_socket(const address& local, const tcp::option
 
 result<descriptor> adopt_listening_socket(descriptor socket, const tcp::options& settings) {
   if (result<> applied = apply(socket, settings); !applied) return applied.error();
-  if (::listen(socket.number(), backlog_of(settings)) != 0) {
+  if (os().listen(socket.number(), backlog_of(settings)) != 0) {
     return error::from_errno(errno);
   }
   return socket;
@@ -124,8 +130,8 @@ bool is_tcp_listener(const descriptor& socket) noexcept {
 
 descriptor accept_if_waiting(const descriptor& listener) noexcept {
   int on = 1;
-  if (ioctl(listener.number(), FIONBIO, &on) != 0) return {};
-  return descriptor(accept4(listener.number(), nullptr, nullptr, SOCK_CLOEXEC));
+  if (os().ioctl(listener.number(), FIONBIO, &on) != 0) return {};
+  return descriptor(os().accept(listener.number()));
 }
 
 result<descriptor> open_socket_to(const address& peer, const tcp::options& settings) {
@@ -144,7 +150,7 @@ result<descriptor> open_socket_to(const address& peer, const tcp::options& setti
 }
 
 result<address> local_address_of(const descriptor& socket) {
-  return ask_for_address(socket, getsockname);
+  return ask_for_address(socket, get_own_name);
 }
 
 result<address> peer_address_of(const descriptor& socket) {
@@ -171,18 +177,18 @@ int take_error(const descriptor& socket) noexcept {
 
 // Not through the ring, where shutting down starts a kernel worker thread.
 int end_output(const descriptor& socket) noexcept {
-  if (shutdown(socket.number(), SHUT_WR) == 0) return 0;
+  if (os().shutdown(socket.number(), SHUT_WR) == 0) return 0;
   // The socket was connected, so this means that a reset has come since.
   return errno == ENOTCONN ? ECONNRESET : errno;
 }
 
 void reset_on_close(const descriptor& socket) noexcept {
   const linger at_once{.l_onoff = 1, .l_linger = 0};
-  setsockopt(socket.number(), SOL_SOCKET, SO_LINGER, &at_once, sizeof at_once);
+  os().setsockopt(socket.number(), SOL_SOCKET, SO_LINGER, &at_once, sizeof at_once);
 }
 
 void stop_listening(const descriptor& socket) noexcept {
-  shutdown(socket.number(), SHUT_RD);
+  os().shutdown(socket.number(), SHUT_RD);
 }
 
 }  // namespace pinshard::detail::kernel

@@ -253,9 +253,10 @@ class simulated_device final : public device {
 
 std::unique_ptr<device> wire::plug_in(const simulated_device_options& options) {
   const std::scoped_lock lock(lock_);
-  require(++plugged_in_ != 0, "a simulated link takes at most 255 devices");
+  const std::uint8_t number = options.number ? *options.number : ++plugged_in_;
+  require(number != 0, "a simulated link takes at most 255 devices");
   auto made = std::make_unique<simulated_device>(std::static_pointer_cast<wire>(shared_from_this()),
-                                                 mac_address{2, 0, 0, 0, 0, plugged_in_}, options);
+                                                 mac_address{2, 0, 0, 0, 0, number}, options);
   sockets_.push_back(&made->end());
   return made;
 }

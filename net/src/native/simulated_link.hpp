@@ -7,6 +7,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 
 namespace pinshard::detail::native {
 
@@ -29,6 +30,8 @@ struct simulated_device_options {
   std::size_t packets_per_queue = 4096;
   /// Whether it puts each frame on the queue of its flow, or on any.
   bool has_rss = true;
+  /// The end of its MAC address. By default devices are numbered as they are plugged in, from 1.
+  std::optional<std::uint8_t> number{};
 };
 
 /// Any thread may use it, and it lasts as long as any of its devices.

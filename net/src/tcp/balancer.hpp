@@ -38,6 +38,11 @@ class balancer final : public shard_service, private timer {
     if (phase_ == phase::weighing) weigh(busy);
   }
   void note_arrival(const stream& moved);
+  /// Or the next stream at its address would be taken for it.
+  void forget(const stream& ended) noexcept {
+    weights_.erase(&ended);
+    newcomers_.erase(&ended);
+  }
 
  private:
   enum class phase : std::uint8_t { watching, comparing, weighing, moving };

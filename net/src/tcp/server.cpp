@@ -42,6 +42,7 @@ task<> cut_off_and_report(const sessions_by_shard& draining, duration timeout) {
   if (!log_cut_off(cut_off, timeout)) co_return;
   // If no thread can be had for it, the drain must go on all the same.
   (void)co_await run_blocking_in(lane::framework, [&tasks] {
+    if (!log_enabled(log_level::warning)) return;
     for (const std::string& line : draw_task_tree(tasks, most_task_lines)) log_warning("{}", line);
   });
 }

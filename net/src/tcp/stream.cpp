@@ -1,6 +1,7 @@
 // A stream's queues, its waiting tasks and its closing.
 #include "stream.hpp"
 
+#include "balancer.hpp"
 #include "shedder.hpp"
 
 #include <pinshard/reactor/detail/loan.hpp>
@@ -369,6 +370,7 @@ bool stream::idle_since(time_point time) const noexcept {
 void stream::disown() noexcept {
   require_home();
   close();
+  if (movable_) home_->service<balancer>().forget(*this);
   owned_ = false;
   if (released_) delete this;
 }

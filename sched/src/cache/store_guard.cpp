@@ -1,17 +1,16 @@
 // Taking turns at the store, and naming leases.
 #include "store_guard.hpp"
 
-#include <fmt/core.h>
+#include <pinshard/reactor/detail/operating_system.hpp>
 
-#include <random>
+#include <fmt/core.h>
 
 namespace pinshard::detail {
 namespace {
 
 /// Not from the shard's generator: processes that were given the same seed must still differ.
 std::string unique_prefix() {
-  std::random_device source;
-  return fmt::format("{:08x}{:08x}{:08x}{:08x}", source(), source(), source(), source());
+  return fmt::format("{:016x}{:016x}", os().unique_bits(), os().unique_bits());
 }
 
 }  // namespace

@@ -226,6 +226,7 @@ class job_dealer {
   }
 
   bool steal(std::uint64_t random) noexcept {
+    tally_->add(counter::steal_attempts);
     if (take_from_global()) return true;
     for (const std::vector<unsigned>& tier : tiers_) {
       for (std::size_t step = 0; step != tier.size(); ++step) {

@@ -21,9 +21,10 @@ constexpr unsigned longest_stride = 32;
 }  // namespace
 
 void job_team::mobilise() noexcept {
-  std::call_once(mobilised_, [this] {
-    for (const auto* post : posts) post->doorbell->attend_to_jobs();
-  });
+  // Two callers may both do it, which harms nobody and needs no lock.
+  if (mobilised_.load(std::memory_order_acquire)) return;
+  for (const auto* post : posts) post->doorbell->attend_to_jobs();
+  mobilised_.store(true, std::memory_order_release);
 }
 
 job_scheduler::job_scheduler(shard& home, job_setup setup)

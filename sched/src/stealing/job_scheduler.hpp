@@ -32,7 +32,7 @@ class job_team : public job_exchange<real_platform> {
   void mobilise() noexcept;
 
  private:
-  std::once_flag mobilised_;
+  std::atomic<bool> mobilised_ = false;
 };
 
 struct job_setup {

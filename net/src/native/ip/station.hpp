@@ -12,7 +12,7 @@ namespace pinshard::detail::native {
 
 /// One machine, as the network sees it. Each shard makes a `host` on it, and it must outlive them.
 struct station {
-  station(std::unique_ptr<device> opened, unsigned shards, subnet own, const secret_key& key,
+  station(std::unique_ptr<device> opened, unsigned shards, subnet own, const secrets& key,
           const native_limits& bounds = {})
       : port(std::move(opened)),
         addresses(std::move(own)),

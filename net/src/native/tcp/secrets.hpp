@@ -18,7 +18,9 @@ class secrets {
   /// A cookie is good for at least this long, and at most twice as long.
   static constexpr duration cookie_period = 64s;
 
-  explicit secrets(const secret_key& key) noexcept : key_(key) {}
+  /// `set_in_sequences` is for a simulation, whose connections are too short to wrap by chance.
+  secrets(const secret_key& key, std::uint32_t set_in_sequences = 0) noexcept
+      : key_(key), set_in_sequences_(set_in_sequences) {}
 
   /// RFC 6528.
   [[nodiscard]] sequence initial_sequence(const flow& path, time_point now) const noexcept;
@@ -43,6 +45,7 @@ class secrets {
                                 time_point now) const noexcept;
 
   secret_key key_;
+  std::uint32_t set_in_sequences_;
 };
 
 }  // namespace pinshard::detail::native

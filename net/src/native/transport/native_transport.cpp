@@ -39,17 +39,17 @@ std::uint16_t claim_port(flow_directory& flows, std::uint16_t wanted) {
 }  // namespace
 
 shared_stack::shared_stack(std::unique_ptr<device> port, unsigned shards,
-                           const native_network& given, const secret_key& key,
+                           const native_network& given, const secrets& keys,
                            const native_limits& limits)
     : network(given),
       machine(std::move(port), shards,
               subnet(host_of(given.ip), given.prefix, host_of(given.gateway.value_or(address()))),
-              key, limits) {}
+              keys, limits) {}
 
-task<> start_on(std::unique_ptr<device> port, native_network network, secret_key key,
+task<> start_on(std::unique_ptr<device> port, native_network network, secrets keys,
                 native_limits limits) {
   const auto shared =
-      std::make_shared<shared_stack>(std::move(port), shard_count(), network, key, limits);
+      std::make_shared<shared_stack>(std::move(port), shard_count(), network, keys, limits);
   co_await shielded(on_every_shard([&] { native_transport::local().start(shared); })).or_fail();
 }
 

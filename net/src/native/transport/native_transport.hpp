@@ -14,7 +14,7 @@ namespace pinshard::detail::native {
 /// What a runtime's shards share. The last of them to stop closes the device.
 struct shared_stack {
   shared_stack(std::unique_ptr<device> port, unsigned shards, const native_network& given,
-               const secret_key& key, const native_limits& limits);
+               const secrets& keys, const native_limits& limits);
 
   const native_network network;
   station machine;
@@ -64,7 +64,7 @@ class native_transport final : public transport, private poller {
 socket_settings socket_settings_of(const tcp::options& settings) noexcept;
 
 /// As start_dpdk(), on a device that has a queue for each shard.
-task<> start_on(std::unique_ptr<device> port, native_network network, secret_key key,
+task<> start_on(std::unique_ptr<device> port, native_network network, secrets keys,
                 native_limits limits = {});
 
 }  // namespace pinshard::detail::native

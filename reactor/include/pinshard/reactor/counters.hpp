@@ -24,6 +24,7 @@ enum class counter : std::uint8_t {
   jobs_started,
   job_runs,
   job_overflows,
+  steal_attempts,
   steals,
   jobs_stolen,
   parks,

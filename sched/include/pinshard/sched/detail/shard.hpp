@@ -279,4 +279,9 @@ class shard {
   metric_cells user_metrics_;
 };
 
+struct stop_message final : continuation {
+  void run() noexcept override { shard::current().begin_stop(grace); }
+  duration grace{};
+};
+
 }  // namespace pinshard::detail

@@ -1,0 +1,23 @@
+# A library of its own, so that no server links it.
+simulation_lib = library(
+  'pinshard-simulation',
+  files(
+    'context.cpp',
+    'crash_note.cpp',
+    'driver.cpp',
+    'ethernet.cpp',
+    'kernel.cpp',
+    'process.cpp',
+    'request.cpp',
+    'simulation.cpp',
+    'socket.cpp',
+    'stage.cpp',
+    'tcp_end.cpp',
+    'timeline.cpp',
+    'world.cpp',
+  ),
+  dependencies: net_dep,
+  install: true,
+)
+
+simulation_dep = declare_dependency(link_with: simulation_lib, dependencies: net_dep)

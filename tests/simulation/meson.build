@@ -1,0 +1,23 @@
+scenarios_dep = declare_dependency(
+  # Whole, since nothing refers to operator new's replacement by name.
+  link_whole: static_library(
+    'scenarios',
+    files(
+      'scenarios/accepting.cpp',
+      'scenarios/allocations.cpp',
+      'scenarios/caching.cpp',
+      'scenarios/choices.cpp',
+      'scenarios/http.cpp',
+      'scenarios/jobs.cpp',
+      'scenarios/messages.cpp',
+      'scenarios/scale.cpp',
+      'scenarios/scenarios.cpp',
+      'scenarios/streams.cpp',
+    ),
+    cpp_args: get_option('b_sanitize') == 'none' ? [] : ['-DPINSHARD_SANITIZED'],
+    dependencies: simulation_dep,
+  ),
+  dependencies: simulation_dep,
+)
+
+executable('simulate', 'simulate.cpp', dependencies: scenarios_dep)
