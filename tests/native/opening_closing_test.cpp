@@ -239,7 +239,7 @@ TEST_F(tcp_cookies, a_cookie_remembers_the_options) {
   EXPECT_EQ(answer({.number = 21, .size = 5, .window = 22}), ". 2737 ack 11 sack 21:26");
 }
 
-TEST_F(tcp_cookies, a_cookie_with_any_bit_changed_or_from_another_flow_is_reset) {
+TEST_F(tcp_cookies, a_cookie_with_any_bit_changed_or_from_another_flow_opens_nothing) {
   get_cookie();
   for (unsigned bit = 0; bit != 32; ++bit) {
     answer({.ack = ((our_first.value ^ (1U << bit)) - our_first.value) + 1});
@@ -247,7 +247,7 @@ TEST_F(tcp_cookies, a_cookie_with_any_bit_changed_or_from_another_flow_is_reset)
   answer({.number = 2});
   ++path.remote;
   answer({});
-  EXPECT_EQ(tally[counter::resets_sent], 34);
+  EXPECT_EQ(tally[counter::syn_cookies_taken], 0);
   EXPECT_FALSE(port->has_ready());
 }
 
@@ -271,12 +271,35 @@ TEST_F(tcp_cookies, a_cookie_expires_even_while_others_are_being_sent) {
   }
   path = first;
   our_first = cookie;
+  answer({});
+  EXPECT_FALSE(port->has_ready());
+}
+
+TEST_F(tcp_cookies, an_ack_of_no_connection_is_reset_again_once_no_cookie_is_out) {
+  get_cookie();
+  wait(130s);
   EXPECT_EQ(answer({}), "R 1");
 }
 
-TEST_F(tcp_cookies, data_that_overtakes_the_first_segment_neither_opens_nor_resets) {
+TEST_F(tcp_cookies, a_cookie_is_good_although_its_syn_came_again_and_found_room) {
+  get_cookie();
+  const sequence cookie = our_first;
+  --path.remote_port;
+  answer({.flags = segment::rst});
+  ++path.remote_port;
+  answer({.flags = syn, .number = 0});
+  ASSERT_NE(our_first, cookie);
+  our_first = cookie;
+  EXPECT_EQ(answer({.number = 11, .size = 10}), "");
+  EXPECT_EQ(answer({}), "");
+  EXPECT_TRUE(port->has_ready());
+  EXPECT_EQ(tcp->connections(), 1);
+}
+
+TEST_F(tcp_cookies, a_segment_that_overtakes_the_first_segment_neither_opens_nor_resets) {
   get_cookie();
   EXPECT_EQ(answer({.number = 11, .size = 10}), "");
+  EXPECT_EQ(answer({.number = 21}), "");
   EXPECT_FALSE(port->has_ready());
   answer({.size = 10});
   EXPECT_TRUE(port->has_ready());

@@ -35,6 +35,7 @@ class flow_directory {
   /// Gives them to their owners, each of which must be listening.
   void spread_port(std::uint16_t port) noexcept { ports_[port] = spread; }
   void free_port(std::uint16_t port) noexcept { ports_[port] = unclaimed; }
+  [[nodiscard]] bool is_spread(std::uint16_t port) const noexcept { return ports_[port] == spread; }
   [[nodiscard]] bool is_claimed(std::uint16_t port) const noexcept {
     return ports_[port] != unclaimed;
   }

@@ -155,9 +155,13 @@ void host::take_failure(const delivery_failure& report) {
 /// stray or a listener. False if this is its last stop.
 bool host::pass_on(const flow& path) {
   frame& held = *current_.held;
-  if (held.at_last_stop) return false;
   unsigned next = station_->flows.owner_of(path);
-  if (next == index_) {
+  if (held.at_last_stop) {
+    // If the port was spread while it was on its way here, its owner may have opened the flow
+    // since.
+    if (next == index_ || !station_->flows.is_spread(path.local_port)) return false;
+    held.at_last_stop = false;
+  } else if (next == index_) {
     next = station_->flows.home_of(path, index_);
     if (next == index_) return false;
     held.at_last_stop = true;

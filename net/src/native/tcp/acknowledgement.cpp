@@ -105,11 +105,13 @@ recovery& control_block::open_recovery() {
 /// Says whether there can still be text to take.
 bool control_block::on_fin_acknowledged() noexcept {
   recovery_.reset();
-  if (state_ == tcp_state::last_ack) {
+  // A late copy of the segment that redeemed a cookie would open the connection again, and deliver
+  // its request twice. So such a one rests even if the peer closed first.
+  if (state_ == tcp_state::last_ack && !from_cookie_) {
     finish(0);
     return false;
   }
-  if (state_ == tcp_state::closing) {
+  if (state_ == tcp_state::closing || state_ == tcp_state::last_ack) {
     state_ = tcp_state::time_wait;
     rest();
     return false;

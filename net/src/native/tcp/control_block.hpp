@@ -119,6 +119,8 @@ class control_block final : public pooled,
   void take(const segment& arrived);
   /// Ends TIME_WAIT if `arrived` is a SYN that cannot be an old one, and says whether it did.
   bool make_way_for(const segment& arrived) noexcept;
+  /// Ends a handshake that the peer has never heard of, without a word.
+  void give_way() noexcept { finish(0); }
   /// For one whose SYN and ACK was a cookie, and so has left already.
   void take_cookie_ack(const segment& arrived);
   /// A report, which may be forged, that the segment at `number` did not arrive.
@@ -284,6 +286,7 @@ class control_block final : public pooled,
   bool window_withdrawn_ : 1 = false;
   bool input_ended_ : 1 = false;
   bool unaccepted_ : 1 = false;  // a listening port holds it
+  bool from_cookie_ : 1 = false;
   bool resting_ : 1 = false;
   bool in_engine_ : 1 = true;
 };

@@ -42,6 +42,7 @@ void control_block::take(const segment& arrived) {
 
 void control_block::take_cookie_ack(const segment& arrived) {
   ack_due_ = false;
+  from_cookie_ = true;
   take(arrived);
 }
 
@@ -72,7 +73,11 @@ void control_block::take_while_syn_sent(const segment& arrived) {
 
 bool control_block::complete_handshake(const segment& arrived) noexcept {
   if (arrived.acknowledges != send_next_) {
-    engine_->refuse(arrived);
+    if (unaccepted_) {
+      engine_->listener_on(path_)->take_other_ack(*this, arrived);
+    } else {
+      engine_->refuse(arrived);
+    }
     return false;
   }
   // If there is no room, the peer's next segment or our next SYN brings another chance.

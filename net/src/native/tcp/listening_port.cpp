@@ -9,13 +9,15 @@ namespace pinshard::detail::native {
 
 listening_port::listening_port(engine& owner, ipv4 host, std::uint16_t port,
                                const socket_settings& settings, unsigned backlog,
-                               std::function<void()> on_ready)
+                               std::function<void()> on_ready,
+                               std::shared_ptr<cookie_watch> cookies)
     : engine_(&owner),
       host_(host),
       port_(port),
       settings_(settings),
       backlog_(backlog),
-      on_ready_(std::move(on_ready)) {
+      on_ready_(std::move(on_ready)),
+      cookies_(std::move(cookies)) {
   owner.set_listener(port, this);
 }
 
@@ -63,23 +65,29 @@ void listening_port::send_cookie(const segment& syn) noexcept {
   }
   engine_->link().reply(answer);
   engine_->tally().add(counter::syn_cookies_sent);
-  cookies_valid_until_ = engine_->time() + (2 * secrets::cookie_period);
+  cookies_->note_sent(engine_->time());
+}
+
+// While none is out, nobody gets to guess at a cookie.
+bool listening_port::may_answer_a_cookie(const segment& ack) const noexcept {
+  return !ack.has(segment::syn) && cookies_->any_out(engine_->time());
+}
+
+void listening_port::take_other_ack(control_block& half_open, const segment& ack) {
+  if (may_answer_a_cookie(ack) && engine_->keys().redeem(ack, engine_->time()))
+    half_open.give_way();
+  take_ack(ack);
 }
 
 void listening_port::take_ack(const segment& ack) {
-  // While none is out, nobody gets to guess at a cookie.
-  if (ack.has(segment::syn) || engine_->time() >= cookies_valid_until_) {
+  if (!may_answer_a_cookie(ack)) {
     engine_->refuse(ack);
     return;
   }
   const std::optional<syn_options> offer = engine_->keys().redeem(ack, engine_->time());
-  if (!offer) {
-    // Only a peer's first segment can redeem its cookie. A later one that has overtaken that must
-    // not cost it the connection.
-    if (ack.length() == 0) engine_->refuse(ack);
-    return;
-  }
-  if (!has_room()) return;
+  // Only a peer's first segment can redeem its cookie. A later one that has overtaken that, even a
+  // bare ACK, must not cost it the connection, and cannot be told from a stranger's.
+  if (!offer || !has_room()) return;
   engine_->tally().add(counter::syn_cookies_taken);
   const segment syn{
       .path = ack.path, .number = ack.number - 1, .offer = *offer, .stamps = ack.stamps};

@@ -2,12 +2,30 @@
 #pragma once
 
 #include "control_block.hpp"
+#include "secrets.hpp"
 
 #include <pinshard/reactor/clock.hpp>
 
+#include <atomic>
 #include <functional>
+#include <memory>
 
 namespace pinshard::detail::native {
+
+/// Whether a port has cookies out. Its shards share one, since the shard that sends a cookie just
+/// before the port is spread is not the one that gets it back.
+class cookie_watch {
+ public:
+  [[nodiscard]] bool any_out(time_point now) const noexcept { return now < until_.load(); }
+  /// It writes once a second, so that a flood does not have the shards fight over the cache line.
+  void note_sent(time_point now) noexcept {
+    const time_point needed = now + (2 * secrets::cookie_period);
+    if (until_.load() < needed) until_.store(needed + 1s);
+  }
+
+ private:
+  std::atomic<time_point> until_;
+};
 
 /// Each of its two queues holds about `backlog`. Beyond that a SYN gets a cookie if the first is
 /// full, and is ignored if the second is. Destroying it resets what is in them.
@@ -15,7 +33,8 @@ class listening_port {
  public:
   /// `host` is 0 for every address. `on_ready` may not call back into it.
   listening_port(engine& owner, ipv4 host, std::uint16_t port, const socket_settings& settings,
-                 unsigned backlog, std::function<void()> on_ready);
+                 unsigned backlog, std::function<void()> on_ready,
+                 std::shared_ptr<cookie_watch> cookies = std::make_shared<cookie_watch>());
   listening_port(listening_port&&) = delete;
   listening_port& operator=(listening_port&&) = delete;
   ~listening_port();
@@ -29,6 +48,9 @@ class listening_port {
   [[nodiscard]] bool serves(ipv4 host) const noexcept { return host_ == 0 || host_ == host; }
   /// For a segment of no connection.
   void take(const segment& arrived);
+  /// For an ACK that does not answer `half_open`, which this may destroy. If the SYN came twice,
+  /// the first may have got a cookie.
+  void take_other_ack(control_block& half_open, const segment& ack);
   /// A handshake is complete. False if there is no room for it.
   bool admit(control_block& opened) noexcept;
   /// It must still be in the state in which it was queued.
@@ -37,6 +59,7 @@ class listening_port {
  private:
   void take_syn(const segment& syn);
   void take_ack(const segment& ack);
+  [[nodiscard]] bool may_answer_a_cookie(const segment& ack) const noexcept;
   void send_cookie(const segment& syn) noexcept;
   control_block& open(const segment& syn, sequence first);
   /// If not, it counts a drop.
@@ -48,11 +71,11 @@ class listening_port {
   socket_settings settings_;
   std::size_t backlog_;
   std::function<void()> on_ready_;
+  std::shared_ptr<cookie_watch> cookies_;
   intrusive_list<control_block, awaits_accept> half_open_;
   intrusive_list<control_block, awaits_accept> ready_;
   std::size_t half_open_count_ = 0;
   std::size_t ready_count_ = 0;
-  time_point cookies_valid_until_{};
 };
 
 }  // namespace pinshard::detail::native

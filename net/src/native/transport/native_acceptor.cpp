@@ -16,10 +16,11 @@ constexpr duration between_looks_for_room = 1ms;
 
 }  // namespace
 
-native_acceptor::door::door(const acceptor& owner)
+native_acceptor::door::door(const native_acceptor& owner)
     : port(std::make_unique<listening_port>(
           transport->stack().tcp(), host_of(owner.local_address()), owner.local_address().port(),
-          socket_settings_of(owner.settings()), owner.backlog(), [this] { changed.set(); })) {}
+          socket_settings_of(owner.settings()), owner.backlog(), [this] { changed.set(); },
+          owner.cookies_)) {}
 
 task<> native_acceptor::door::wait() {
   while (port && !port->has_ready()) {

@@ -26,7 +26,7 @@ class native_acceptor final : public acceptor {
  private:
   /// The port on one shard.
   struct door {
-    explicit door(const acceptor& owner);
+    explicit door(const native_acceptor& owner);
     /// After this a connection is ready.
     task<> wait();
     tcp::connection accept(const tcp::options& settings);
@@ -39,6 +39,7 @@ class native_acceptor final : public acceptor {
   task<> feed_this_shard(reception& server, std::atomic<unsigned>& open_doors);
 
   shard* home_ = &shard::current();
+  const std::shared_ptr<cookie_watch> cookies_ = std::make_shared<cookie_watch>();
   door door_;
 };
 
