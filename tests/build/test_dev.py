@@ -23,4 +23,14 @@ def test_bad_usage_exits_2_with_one_line(launch, words):
 def test_help_lists_every_verb_from_any_folder(launch, tmp_path):
     lines = launch(DEV, "help", cwd=tmp_path).expect_exit(0).output.splitlines()
     first_words = {line.split()[0] for line in lines if line}
-    assert first_words >= {"run", "lab", "test", "build", "bench", "lint", "format", "sanitize"}
+    assert first_words >= {
+        "run",
+        "lab",
+        "test",
+        "simulate",
+        "build",
+        "bench",
+        "lint",
+        "format",
+        "sanitize",
+    }

@@ -12,6 +12,7 @@ LAB = BUILD / "bin" / "pinshard-lab"
 CLI = BUILD / "bin" / "pinshard"
 SAMPLE_APP = BUILD / "bin" / "sample-app"
 INSPECTED_APP = BUILD / "bin" / "inspected-app"
+SIMULATE = BUILD / "bin" / "simulate"
 
 
 def _meson_info(subject):

@@ -1,16 +1,11 @@
-// What every driver promises, on real sockets: epoll, and io_uring with each feature on and off.
+// What every driver promises: epoll, io_uring with each feature on and off, and the simulated one.
 #include "driver_test.hpp"
-
-#include <fcntl.h>
-#include <poll.h>
 
 #include <deque>
 #include <thread>
 
 namespace pinshard::detail {
 namespace {
-
-class a_driver : public driver_test {};
 
 TEST_P(a_driver, sleeps_for_its_timeout_and_no_less) {
   const time_point before = io->now();
@@ -21,7 +16,7 @@ TEST_P(a_driver, sleeps_for_its_timeout_and_no_less) {
 
 TEST_P(a_driver, is_woken_from_another_thread_before_or_during_its_sleep) {
   for (int round = 0; round < 200; ++round) {
-    const std::jthread waker([this] { io->wake(); });
+    const std::jthread waker = bed->on_another_thread([this] { io->wake(); });
     const time_point before = io->now();
     turn(60s);
     ASSERT_LT(io->now() - before, 60s);
@@ -100,9 +95,14 @@ TEST_P(a_driver, reports_a_send_to_a_closed_peer_without_a_signal) {
   recorder request;
   buffer_queue data;
   data.push(buffer("hello"));
-  io->send(request, pair.ours.number(), data);
-  wait_until([&] { return !request.busy(); });
-  EXPECT_EQ(request.results, std::vector{-EPIPE});
+  // Over TCP the first still succeeds, and only brings the reset.
+  for (int round = 0; round < 2; ++round) {
+    turn(1ms);
+    io->send(request, pair.ours.number(), data);
+    wait_until([&] { return !request.busy(); });
+  }
+  ASSERT_EQ(request.results.size(), 2U);
+  EXPECT_EQ(request.results.back(), -EPIPE);
 }
 
 TEST_P(a_driver, accepts_one_connection_or_all_that_come) {
@@ -185,7 +185,7 @@ TEST_P(a_driver, cancels_a_send_or_a_receive_and_leaves_the_other_waiting) {
 TEST_P(a_driver, holds_nothing_of_a_socket_once_its_operations_have_settled) {
   socket_pair pair;
   // As a child has between fork and exec.
-  descriptor duplicate(dup(pair.ours.number()));
+  descriptor duplicate = bed->duplicate(pair.ours);
   recorder request;
   io->receive(request, pair.ours.number(), plenty);
   turn(0ns);
@@ -194,7 +194,7 @@ TEST_P(a_driver, holds_nothing_of_a_socket_once_its_operations_have_settled) {
   pair.say("x");
   EXPECT_FALSE(io->has_work());
   char left = 0;
-  EXPECT_EQ(recv(duplicate.number(), &left, 1, MSG_DONTWAIT), 1);
+  EXPECT_EQ(bed->receive_now(duplicate, {&left, 1}), 1);
   duplicate.close();
   EXPECT_TRUE(pair.has_ended());
 }
@@ -202,8 +202,6 @@ TEST_P(a_driver, holds_nothing_of_a_socket_once_its_operations_have_settled) {
 TEST_P(a_driver, reports_a_refused_connect_and_no_result_for_a_cancelled_one) {
   tcp_listener listener(0);
   const descriptor fills_the_backlog = listener.call();
-  pollfd queued{.fd = listener.socket.number(), .events = POLLIN, .revents = 0};
-  ASSERT_EQ(poll(&queued, 1, -1), 1);
   recorder request;
   const descriptor unanswered = tcp_socket();
   io->connect(request, unanswered.number(), listener.address());
@@ -221,8 +219,8 @@ TEST_P(a_driver, reports_a_refused_connect_and_no_result_for_a_cancelled_one) {
 TEST_P(a_driver, waits_without_blocking_on_a_listener_in_either_mode) {
   tcp_listener listener;
   // The mode is shared with any process that has the listener, whichever driver that has.
-  for (const int mode : {0, O_NONBLOCK, 0}) {
-    ASSERT_EQ(fcntl(listener.socket.number(), F_SETFL, mode), 0);
+  for (const bool blocking : {true, false, true}) {
+    bed->set_blocking(listener.socket, blocking);
     recorder accepting;
     io->accept(accepting, listener.socket.number(), true);
     turn(0ns);
@@ -238,8 +236,6 @@ TEST_P(a_driver, waits_without_blocking_on_a_listener_in_either_mode) {
 TEST_P(a_driver, takes_a_waiting_connection_for_an_accept_that_is_cancelled_at_once) {
   tcp_listener listener;
   const descriptor client = listener.call();
-  pollfd queued{.fd = listener.socket.number(), .events = POLLIN, .revents = 0};
-  ASSERT_EQ(poll(&queued, 1, -1), 1);
   recorder accepting;
   for (int i = 0; i < 2; ++i) {
     io->accept(accepting, listener.socket.number(), false);
@@ -283,11 +279,6 @@ TEST_P(a_driver, aborts_if_an_operation_is_destroyed_while_the_kernel_holds_it) 
   };
   EXPECT_DEATH(abandon_a_receive(), "destroyed while the kernel still held it");
 }
-
-INSTANTIATE_TEST_SUITE_P(io_uring, a_driver, testing::ValuesIn(uring_variants),
-                         testing::PrintToStringParamName());
-INSTANTIATE_TEST_SUITE_P(epoll, a_driver, testing::Values(epoll_variant),
-                         testing::PrintToStringParamName());
 
 }  // namespace
 }  // namespace pinshard::detail

@@ -1,13 +1,13 @@
-// What the tests of the drivers share: real sockets, and a driver of each kind.
+// What the tests of the drivers share: sockets, and a driver of each kind.
 #pragma once
 
-#include <pinshard/reactor/detail/descriptor.hpp>
-#include <pinshard/reactor/detail/driver.hpp>
+#include "test_bed.hpp"
+
+#include <pinshard/reactor/detail/operating_system.hpp>
 
 #include <gtest/gtest.h>
 #include <netinet/in.h>
 #include <sys/socket.h>
-#include <unistd.h>
 
 #include <array>
 #include <functional>
@@ -36,40 +36,39 @@ struct recorder final : operation {
 };
 
 struct socket_pair {
-  socket_pair() {
-    std::array<int, 2> ends{};
-    EXPECT_EQ(socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()), 0);
-    ours = descriptor(ends[0]);
-    theirs = descriptor(ends[1]);
-  }
+  socket_pair() : socket_pair(test_bed::current().connected_sockets()) {}
+  explicit socket_pair(std::array<descriptor, 2> ends)
+      : ours(std::move(ends[0])), theirs(std::move(ends[1])) {}
+
   void say(std::string_view text) const {
-    EXPECT_EQ(write(theirs.number(), text.data(), text.size()), std::ssize(text));
+    EXPECT_EQ(bed->send_now(theirs, text), std::ssize(text));
   }
   /// Leaves no room for our end to send.
   void clog() const {
-    const std::array<char, 4096> block{};
-    while (send(ours.number(), block.data(), block.size(), MSG_DONTWAIT) > 0) continue;
+    const std::string block(4096, '\0');
+    while (bed->send_now(ours, block) > 0) continue;
   }
   void unclog() const {
     std::array<char, 4096> block{};
-    while (recv(theirs.number(), block.data(), block.size(), MSG_DONTWAIT) > 0) continue;
+    while (bed->receive_now(theirs, block) > 0) continue;
   }
   [[nodiscard]] bool has_ended() const {
     char ignored = 0;
-    return recv(theirs.number(), &ignored, 1, MSG_DONTWAIT) == 0;
+    return bed->receive_now(theirs, {&ignored, 1}) == 0;
   }
   [[nodiscard]] std::string hear(std::size_t size) const {
     std::string heard(size, '\0');
-    EXPECT_EQ(recv(theirs.number(), heard.data(), size, MSG_WAITALL), std::ssize(heard));
+    EXPECT_EQ(bed->receive_now(theirs, heard), std::ssize(heard));
     return heard;
   }
 
+  test_bed* bed = &test_bed::current();
   descriptor ours;
   descriptor theirs;
 };
 
 inline descriptor tcp_socket() {
-  return descriptor(socket(AF_INET, SOCK_STREAM, 0));
+  return descriptor(os().socket(AF_INET, SOCK_STREAM, 0));
 }
 
 /// A socket that listens on loopback, in blocking mode.
@@ -78,9 +77,9 @@ struct tcp_listener {
     local.sin_family = AF_INET;
     local.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
     socklen_t size = sizeof local;
-    EXPECT_EQ(bind(socket.number(), raw(), size), 0);
-    EXPECT_EQ(listen(socket.number(), backlog), 0);
-    EXPECT_EQ(getsockname(socket.number(), raw(), &size), 0);
+    EXPECT_EQ(os().bind(socket.number(), raw(), size), 0);
+    EXPECT_EQ(os().listen(socket.number(), backlog), 0);
+    EXPECT_EQ(os().getsockname(socket.number(), raw(), &size), 0);
   }
   [[nodiscard]] sockaddr* raw() { return reinterpret_cast<sockaddr*>(&local); }
   [[nodiscard]] std::span<const std::byte> address() const {
@@ -88,7 +87,7 @@ struct tcp_listener {
   }
   [[nodiscard]] descriptor call() {
     descriptor client = tcp_socket();
-    EXPECT_EQ(connect(client.number(), raw(), sizeof local), 0);
+    test_bed::current().call(client, socket, address());
     return client;
   }
 
@@ -97,12 +96,13 @@ struct tcp_listener {
 };
 
 inline void close_accepted(const recorder& accepting) {
-  for (const int accepted : accepting.results) EXPECT_EQ(close(accepted), 0);
+  for (const int accepted : accepting.results) EXPECT_EQ(os().close(accepted), 0);
 }
 
 struct variant {
   const char* name;
   driver_options options;
+  std::unique_ptr<test_bed> (*make_bed)() = std::make_unique<test_bed>;
 };
 
 inline void PrintTo(const variant& shown, std::ostream* out) {
@@ -124,8 +124,8 @@ class driver_test : public testing::TestWithParam<variant> {
   void open(driver_options options) {
     if (io) io->finish();
     options.features = GetParam().options.features;
-    const bool on_epoll = GetParam().options.backend == backend::epoll;
-    io = (on_epoll ? make_epoll_driver(tally) : make_uring_driver(options, tally)).value();
+    options.backend = GetParam().options.backend;
+    io = bed->make_driver(options, tally);
   }
 
   void turn(duration timeout) const {
@@ -152,8 +152,12 @@ class driver_test : public testing::TestWithParam<variant> {
     return request.data().size() == size;
   }
 
+  std::unique_ptr<test_bed> bed = GetParam().make_bed();
   counters tally;
   std::unique_ptr<driver> io;
 };
+
+/// What every driver promises. Each driver's own file instantiates it.
+class a_driver : public driver_test {};
 
 }  // namespace pinshard::detail

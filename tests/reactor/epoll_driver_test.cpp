@@ -177,6 +177,8 @@ TEST_P(readiness_driver, takes_a_long_backlog_in_shares_and_can_be_cancelled_bet
   close_accepted(accepting);
 }
 
+INSTANTIATE_TEST_SUITE_P(epoll, a_driver, testing::Values(epoll_variant),
+                         testing::PrintToStringParamName());
 INSTANTIATE_TEST_SUITE_P(epoll, readiness_driver, testing::Values(epoll_variant),
                          testing::PrintToStringParamName());
 

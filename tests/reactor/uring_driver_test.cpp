@@ -88,6 +88,8 @@ TEST_P(a_ring, holds_a_busy_socket_directly_until_it_is_told_to_forget_it) {
   }
 }
 
+INSTANTIATE_TEST_SUITE_P(io_uring, a_driver, testing::ValuesIn(uring_variants),
+                         testing::PrintToStringParamName());
 INSTANTIATE_TEST_SUITE_P(io_uring, a_ring, testing::ValuesIn(uring_variants),
                          testing::PrintToStringParamName());
 

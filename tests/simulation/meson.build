@@ -1,3 +1,5 @@
+sanitized = get_option('b_sanitize') == 'none' ? [] : ['-DPINSHARD_SANITIZED']
+
 scenarios_dep = declare_dependency(
   # Whole, since nothing refers to operator new's replacement by name.
   link_whole: static_library(
@@ -14,10 +16,25 @@ scenarios_dep = declare_dependency(
       'scenarios/scenarios.cpp',
       'scenarios/streams.cpp',
     ),
-    cpp_args: get_option('b_sanitize') == 'none' ? [] : ['-DPINSHARD_SANITIZED'],
+    cpp_args: sanitized,
     dependencies: simulation_dep,
   ),
+  compile_args: sanitized,
   dependencies: simulation_dep,
 )
 
 executable('simulate', 'simulate.cpp', dependencies: scenarios_dep)
+
+suites += {
+  'simulation': [
+    scenarios_dep,
+    files(
+      '../reactor/driver_test.cpp',
+      'hosts_test.cpp',
+      'native_start_test.cpp',
+      'scenarios_test.cpp',
+      'simulated_driver_test.cpp',
+      'verdict_test.cpp',
+    ),
+  ],
+}

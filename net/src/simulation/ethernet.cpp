@@ -2,9 +2,11 @@
 #include "ethernet.hpp"
 
 #include "../native/transport/native_transport.hpp"
-#include "../native/wire/ethernet.hpp"
+#include "../native/wire/tcp.hpp"
 
 #include <pinshard/sched/shards.hpp>
+
+#include <fmt/core.h>
 
 #include <array>
 
@@ -15,6 +17,20 @@ namespace {
 /// 16 KiB.
 constexpr std::array<std::uint32_t, 3> bits_set_in_sequences{0, 0x7fff'c000, 0xffff'c000};
 constexpr std::array<std::size_t, 3> pool_sizes{256, 1024, 8192};
+
+/// For the trace. Nothing unless it is TCP.
+std::optional<std::string> describe(std::span<const std::byte> frame) {
+  using native::segment;
+  const auto packet = native::read_ip(frame.subspan(native::ethernet_header_size), true);
+  if (!packet || packet->protocol != native::ip_protocol::tcp) return std::nullopt;
+  const auto sent = native::read_tcp(*packet, true);
+  if (!sent) return std::nullopt;
+  const auto flag = [&](std::uint8_t bit, const char* name) { return sent->has(bit) ? name : ""; };
+  return fmt::format("  port {} to {}:{}{}{} number {}, ack {}, window {}, {} bytes",
+                     sent->path.remote_port, sent->path.local_port, flag(segment::syn, " SYN"),
+                     flag(segment::fin, " FIN"), flag(segment::rst, " RST"), sent->number.value,
+                     sent->acknowledges.value, sent->window, sent->payload.size());
+}
 
 }  // namespace
 
@@ -49,6 +65,9 @@ task<> ethernet::plug_in(unsigned host) {
 bool ethernet::lets_pass(std::span<const std::byte> frame) {
   world_->time.record("sends a frame", 0,
                       {reinterpret_cast<const char*>(frame.data()), frame.size()});
+  if (world_->time.traces()) {
+    if (const auto text = describe(frame)) world_->time.trace(*text);
+  }
   const auto header = native::read_ethernet(frame);
   return !header || header->destination == native::broadcast_mac ||
          world_->lets_pass(header->source.back(), header->destination.back());

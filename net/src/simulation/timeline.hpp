@@ -77,6 +77,7 @@ class timeline {
   void record(std::string_view what, std::int64_t number = 0, std::string_view bytes = {}) noexcept;
   [[nodiscard]] std::uint64_t digest() const noexcept { return digest_; }
   [[nodiscard]] std::uint64_t events() const noexcept { return events_; }
+  [[nodiscard]] bool traces() const noexcept { return traces_; }
   void trace(std::string_view line) const noexcept;
 
  private:
