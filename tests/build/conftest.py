@@ -19,12 +19,12 @@ class Installation:
         (self.headers,) = root.rglob("include/pinshard")
         self.compile_flags = self.pkg_config("--cflags")
 
-    def pkg_config(self, *questions):
+    def pkg_config(self, *questions, package="pinshard"):
         environment = {
             "PKG_CONFIG_PATH": str(self._package_file.parent),
             "PKG_CONFIG_SYSROOT_DIR": str(self.root),
         }
-        with Process("pkg-config", *questions, "pinshard", env=environment) as answer:
+        with Process("pkg-config", *questions, package, env=environment) as answer:
             return shlex.split(answer.expect_exit(0).output)
 
 

@@ -41,7 +41,7 @@ FAULTS = {
     ),
     "bytes dropped in a move": Fault(
         "net/src/tcp/stream_moving.cpp",
-        "  into.input.take_over(input_);\n",
+        "  input_.take_over(from.input);\n",
         "",
         "wrong bytes|ended cleanly",
     ),
@@ -75,11 +75,11 @@ FAULTS = {
         "  if (!at_standstill()) {\n    socket_.close();\n    return;\n  }\n",
         "a socket was closed while",
     ),
-    "a drain that forgets the kernel's queue": Fault(
+    "a drain that drops what it has accepted": Fault(
         "net/src/kernel/socket_acceptor.cpp",
         "  while (!accepted_.empty()) send_to_a_shard(server, take_first());\n",
         "",
-        "ended cleanly",
+        "ended cleanly|were accepted",
     ),
     "a busy socket that the ring never forgets": Fault(
         "net/src/kernel/socket_stream.cpp",

@@ -12,6 +12,7 @@ scenarios_dep = declare_dependency(
       'scenarios/http.cpp',
       'scenarios/jobs.cpp',
       'scenarios/messages.cpp',
+      'scenarios/rudeness.cpp',
       'scenarios/scale.cpp',
       'scenarios/scenarios.cpp',
       'scenarios/streams.cpp',

@@ -123,6 +123,7 @@ void simulated_driver::enter_kernel() {
 }
 
 void simulated_driver::try_to_cancel(entry& doomed) {
+  if (!doomed.ended) doomed.work->check_memory(*world_);
   dice& lots = world_->lots;
   if (lots.chance(world_->weather.late_completions)) {
     cancelling_.push_back(&doomed);

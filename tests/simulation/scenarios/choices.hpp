@@ -51,9 +51,12 @@ task<> serve_during(sim::body server, sim::body clients);
 /// Bytes that tell their stream and their place in it.
 std::string pattern(unsigned stream, std::size_t offset, std::size_t size);
 
+inline thread_local bool expectations_count = true;
+
 template <class... Args>
 void expect(bool holds, fmt::format_string<Args...> complaint, Args&&... args) {
-  if (!holds) sim::check(false, fmt::format(complaint, std::forward<Args>(args)...));
+  if (!holds && expectations_count)
+    sim::check(false, fmt::format(complaint, std::forward<Args>(args)...));
 }
 
 }  // namespace pinshard::scenarios

@@ -2,6 +2,7 @@
 #include "scenarios.hpp"
 
 #include "allocations.hpp"
+#include "choices.hpp"
 
 #include <fmt/core.h>
 
@@ -10,11 +11,14 @@
 namespace pinshard::scenarios {
 namespace {
 
+task<> interruptions();
+
 constexpr auto every_scenario = std::to_array<scenario>({
     {"streams", streams},
     {"streams-with-faults", streams_with_faults},
     {"native-streams", native_streams},
     {"restarts", restarts},
+    {"rudeness", rudeness},
     {"accepting", accepting},
     {"http", requests},
     {"jobs", jobs},
@@ -22,9 +26,21 @@ constexpr auto every_scenario = std::to_array<scenario>({
     {"messages", messages},
     {"caching", caching},
     {"shared-caching", shared_caching},
+    {"ageing-cache", ageing_cache},
+    {"interruptions", interruptions},
 });
 
+/// Any other is cancelled at any moment. Its own promises are then off, and it must still end and
+/// free everything.
+task<> interruptions() {
+  const scenario& victim = every_scenario[sim::pick(0, every_scenario.size() - 2)];
+  expectations_count = false;
+  const duration start = victim.body == accepting || victim.body == requests ? 1s : 0s;
+  (void)co_await within(start + any_time(30ms), victim.body);
+}
+
 sim::report run_once(const scenario& chosen, std::uint64_t seed, bool trace) {
+  expectations_count = true;
   return sim::run(seed, {.host = {.runtime = {.shards = 1}}, .time_limit = 24h, .trace = trace},
                   chosen.body);
 }

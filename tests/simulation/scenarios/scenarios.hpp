@@ -14,6 +14,7 @@ task<> streams();
 task<> streams_with_faults();
 task<> native_streams();
 task<> restarts();
+task<> rudeness();
 task<> accepting();
 task<> requests();
 task<> jobs();
@@ -21,6 +22,7 @@ task<> stuck_shards();
 task<> messages();
 task<> caching();
 task<> shared_caching();
+task<> ageing_cache();
 
 struct scenario {
   std::string_view name;

@@ -51,6 +51,12 @@ task<> echo(tcp::connection& peer, exchange& plan) {
   }
 }
 
+std::uint64_t total_of(counter which) {
+  std::uint64_t total = 0;
+  for (unsigned shard = 0; shard != shard_count(); ++shard) total += counters_of(shard)[which];
+  return total;
+}
+
 task<> run_server(exchange& plan) {
   sim::host_options machine = any_host(plan.stack == tcp::stack::native ? 4 : 64);
   machine.stack = plan.stack;
@@ -62,9 +68,14 @@ task<> run_server(exchange& plan) {
     const address local = sim::address_of(server_host, port);
     result<tcp::listener> source = tcp::listen(local, settings);
     while (source.error() == std::errc::too_many_files_open) source = tcp::listen(local, settings);
-    co_await tcp::serve(co_await std::move(source).or_fail(), [&plan](tcp::connection& peer) {
-      return echo(peer, plan);
-    }).or_fail();
+    const auto handler = [&plan](tcp::connection& peer) { return echo(peer, plan); };
+    const result<> ended = co_await tcp::serve(co_await std::move(source).or_fail(), handler);
+    const std::uint64_t accepted = total_of(counter::accepts);
+    expect(accepted == total_of(counter::connections_opened) &&
+               accepted == total_of(counter::connections_closed),
+           "{} connections were accepted, {} served and {} closed", accepted,
+           total_of(counter::connections_opened), total_of(counter::connections_closed));
+    co_await ended.or_fail();
   });
 }
 
@@ -114,7 +125,7 @@ task<tcp::connection> connect_in_the_end() {
 }
 
 task<> be_a_client(exchange& plan, unsigned stream) {
-  co_await sleep(any_time(10ms)).or_fail();
+  co_await sleep(any_time(plan.promised == promise::all_or_nothing ? 1ms : 10ms)).or_fail();
   tcp::connection server = co_await connect_in_the_end().or_fail();
   const result<address> own = server.local_address();
   if (sim::chance(0.1)) {
@@ -150,8 +161,8 @@ task<> play(exchange plan) {
 }
 
 task<> restart_and_serve(exchange& plan) {
-  for (unsigned left = up_to(3); left != 0; --left) {
-    const result<> ended = co_await within(sim::pick(0ns, 8ms), run_server(plan));
+  for (unsigned left = up_to(6); left != 0; --left) {
+    const result<> ended = co_await within(any_time(3ms), run_server(plan));
     if (ended.error() != errc::timed_out) co_await ended.or_fail();
   }
   co_await run_server(plan).or_fail();
