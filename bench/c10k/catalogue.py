@@ -24,6 +24,7 @@ from .scenarios import (
     restarts,
     scaling,
     skew,
+    soak,
     stampede,
     user_time,
 )
@@ -68,6 +69,7 @@ SCENARIOS = {
         (overload, "more load than the HTTP server can serve"),
         (restarts, "restarts under load"),
         (rebalance, "every busy connection starts on one shard"),
+        (soak, "peers of every kind for a long time: no wrong byte, and no leak"),
         (plan, "pinshard plan against a real server"),
     )
 }

@@ -11,8 +11,7 @@ from typing import Any, TypeVar
 
 Value = TypeVar("Value")
 
-MAX_SECONDS = 3600
-SECONDS_PER_UNIT = {"ms": 0.001, "s": 1, "m": 60, None: 1}
+SECONDS_PER_UNIT = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, None: 1}
 
 
 @dataclass(frozen=True)
@@ -41,11 +40,14 @@ def parse_choices(text: str, known: Collection[str], what: str) -> tuple[str, ..
     return chosen
 
 
-def parse_seconds(text: str) -> float:
-    match = re.fullmatch(r"(\d+(?:\.\d+)?)(ms|s|m)?", text)
-    seconds = float(match[1]) * SECONDS_PER_UNIT[match[2]] if match else 0
-    if not 0.001 <= seconds <= MAX_SECONDS:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a time from 1ms to 60m, such as 5s")
+def _as_seconds(text: str) -> float:
+    match = re.fullmatch(r"(\d+(?:\.\d+)?)(ms|s|m|h)?", text)
+    return float(match[1]) * SECONDS_PER_UNIT[match[2]] if match else 0
+
+
+def parse_seconds(text: str, most: str = "60m") -> float:
+    if not 0.001 <= (seconds := _as_seconds(text)) <= _as_seconds(most):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a time from 1ms to {most}, such as 5s")
     return seconds
 
 
@@ -76,8 +78,8 @@ def counts(name: str, default: str, meaning: str, most: float = math.inf) -> tup
     return flag(f"{name} N,...", lambda text: parse_counts(text, most), default, meaning)
 
 
-def seconds(name: str, default: str, meaning: str) -> float:
-    return flag(f"{name} TIME", parse_seconds, default, meaning)
+def seconds(name: str, default: str, meaning: str, most: str = "60m") -> float:
+    return flag(f"{name} TIME", lambda text: parse_seconds(text, most), default, meaning)
 
 
 def add_flags(parser: argparse.ArgumentParser, kind: type[Common]) -> None:

@@ -83,7 +83,7 @@ def test_stampede_judges_each_target(bench):
     ), output
 
 
-@pytest.mark.parametrize("command", ["run", "echo", "idle"])
+@pytest.mark.parametrize("command", ["run", "echo", "idle", "soak"])
 def test_too_few_open_files_gets_one_line(bench, command):
     line = bench(command, under=confinement.open_files(1000)).expect_complaint(1)
     assert "the hard limit is 1,000" in line and "ulimit -n" in line
@@ -114,6 +114,7 @@ BAD_USAGE = {
     "echo --server-shell env --server-address far": "not a machine's IPv4 address",
     "connect --connections 257": "over the limit of 256",
     "echo --size 64,99999999": "over the limit of 16777216",
+    "soak --duration 73h": "not a time from 1ms to 72h",
     "--pairs 3 echo": "before any flag: ./dev bench echo",
     "--only jobs": "no scenario of the overview",
 }

@@ -32,7 +32,16 @@ class Lineage:
         self._first = first
         self._pid = first.pid
 
-    def require_running(self) -> None:
+    @property
+    def pid(self) -> int:
+        """Of the process that now serves."""
+        return self._pid
+
+    def read_log(self) -> str:
+        return self._first.read_log()
+
+    def require_running(self, grace_s: float = 0) -> None:
+        time.sleep(grace_s)
         if ending := _ending(self._pid):
             raise Failure(f"{self._first.name}, process {self._pid}, {ending}")
 
@@ -50,6 +59,8 @@ class Lineage:
                 raise Failure(refusal[0])
             successor = re.search(r"process (\d+) has taken over", news)
             if successor and ending == "exited with code 0":
+                if self._pid != self._first.pid:  # That one's id must stay the group's.
+                    os.waitpid(self._pid, 0)
                 self._pid = int(successor[1])
                 return
             if ending:

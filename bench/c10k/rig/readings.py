@@ -61,6 +61,22 @@ def peak_resident_bytes(pid: int) -> int:
     return _sum_fields(Path(f"/proc/{pid}/status").read_text(), "VmHWM") * 1024
 
 
+def descriptors(pid: int) -> int:
+    return len(os.listdir(f"/proc/{pid}/fd"))
+
+
+def direct_descriptors(pid: int) -> int:
+    """Those in the tables of its rings, which keep a socket open just as ordinary ones do."""
+    count = 0
+    for link in Path(f"/proc/{pid}/fd").iterdir():
+        with suppress(FileNotFoundError):  # It has just been closed.
+            if os.readlink(link) == "anon_inode:[io_uring]":
+                facts = Path(f"/proc/{pid}/fdinfo/{link.name}").read_text()
+                table = facts.partition("UserFiles:")[2].partition("UserBufs:")[0]
+                count += len(re.findall(r"^ *\d+: (?!<none>)", table, re.MULTILINE))
+    return count
+
+
 def stolen_and_used_ticks() -> tuple[int, int]:
     """On all CPUs: the time for which a hypervisor kept us waiting, and that for which we ran."""
     user, nice, system, _, _, irq, softirq, stolen = map(

@@ -1,0 +1,1 @@
+"""The parts of the soak: its servers, its peers, and how it judges them."""
