@@ -33,6 +33,7 @@ net_lib = library(
     'src/app/exit.cpp',
     'src/app/flags.cpp',
     'src/app/handover.cpp',
+    'src/app/handover_description.cpp',
     'src/app/help.cpp',
     'src/app/oversight.cpp',
     'src/app/restarter.cpp',

@@ -1,5 +1,7 @@
-// Just enough HTTP for one request to an admin port.
+// Sends one request to an admin port, and explains what went wrong.
 #include "client.hpp"
+
+#include "reply.hpp"
 
 #include <pinshard/net/units.hpp>
 
@@ -10,23 +12,13 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <cerrno>
 #include <cstring>
-#include <limits>
 
 namespace admin_client {
 namespace {
 
 using namespace pinshard;
-
-constexpr std::size_t largest_head = std::size_t{16} << 10U;
-constexpr std::size_t largest_body = std::size_t{16} << 20U;
-
-/// The peer is there, and is something else.
-error stranger(const std::string& sign) {
-  return {errc::failed, sign};
-}
 
 /// A socket whose every wait ends at one deadline.
 class exchange {
@@ -96,57 +88,13 @@ class exchange {
   int socket_ = -1;
 };
 
-/// `head` ends with the line break of its last header.
-result<std::size_t> body_length(std::string head) {
-  const auto status = parse_integer(head.substr(std::min(head.size(), 9UZ), 3), 100, 999);
-  if (!status) return stranger("its reply is not HTTP");
-  if (*status != 200) return stranger(fmt::format("it answers /stats with status {}", *status));
-
-  for (char& letter : head) {
-    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  }
-  constexpr std::string_view name = "\r\ncontent-length:";
-  const std::size_t found = head.find(name);
-  if (found == std::string::npos) return stranger("its reply has no Content-Length");
-  const std::size_t start = head.find_first_not_of(" \t", found + name.size());
-  const auto length = parse_integer(head.substr(start, head.find_first_of(" \t\r", start) - start),
-                                    0, std::numeric_limits<std::int64_t>::max());
-  if (!length) return stranger("its Content-Length is not a number");
-  if (std::cmp_greater(*length, largest_body)) {
-    return stranger(fmt::format("its reply is larger than {}", format_size(largest_body)));
-  }
-  return static_cast<std::size_t>(*length);
-}
-
-result<std::string> receive_body(exchange& peer) {
-  constexpr std::string_view protocol = "HTTP/1.";
-  constexpr std::string_view blank_line = "\r\n\r\n";
-  std::string reply;
-  while (!reply.contains(blank_line)) {
-    if (reply.size() > largest_head) return stranger("its reply's headers do not end");
-    if (result<> got = peer.receive(reply); !got) return got.error();
-    if (!protocol.starts_with(reply.substr(0, protocol.size()))) {
-      return stranger("its reply is not HTTP");
-    }
-  }
-  const std::size_t head_end = reply.find(blank_line);
-  const auto length = body_length(reply.substr(0, head_end + 2));
-  if (!length) return length.error();
-  reply.erase(0, head_end + blank_line.size());
-  while (reply.size() < *length) {
-    if (result<> got = peer.receive(reply); !got) return got.error();
-  }
-  reply.resize(*length);
-  return reply;
-}
-
 result<stats> ask(const address& server, deadline limit, const waiter& wait) {
   exchange peer(limit, wait);
   if (result<> begun = peer.begin_connecting(server); !begun) return begun.error();
   const std::string request = fmt::format(
       "GET /stats HTTP/1.1\r\nHost: {}\r\nConnection: close\r\n\r\n", server.to_string());
   if (result<> sent = peer.send(request); !sent) return sent.error();
-  const auto body = receive_body(peer);
+  const auto body = receive_body([&](std::string& so_far) { return peer.receive(so_far); });
   if (!body) return body.error();
   return parse_stats(*body);
 }

@@ -1,1 +1,1 @@
-admin_client_sources = files('change.cpp', 'client.cpp', 'parse_stats.cpp', 'stats.cpp')
+admin_client_sources = files('change.cpp', 'client.cpp', 'parse_stats.cpp', 'reply.cpp', 'stats.cpp')

@@ -1,6 +1,7 @@
-// Writes and reads the description of the descriptors that a successor is given.
+// Gathers the descriptors for a successor, and takes those of a predecessor.
 #include "handover.hpp"
 
+#include "handover_description.hpp"
 #include "service_manager.hpp"
 
 #include <fcntl.h>
@@ -8,34 +9,14 @@
 #include <sys/socket.h>
 
 #include <cstdlib>
-#include <sstream>
 
 namespace pinshard::detail {
 namespace {
 
 // Not PINSHARD_*, which is for settings.
 constexpr const char* variable_name = "_PINSHARD_HANDOVER";
-constexpr std::string_view asked_prefix = "asked=";
-
-std::string words_for(const kernel::heirloom& listener) {
-  std::string words = "listener";
-  if (listener.asked) words += fmt::format(" {}{}", asked_prefix, listener.asked->to_string());
-  if (listener.expected) words += " expected";
-  if (listener.activated) words += " activated";
-  return words;
-}
-
-kernel::heirloom read_listener(descriptor socket, std::istream& words) {
-  kernel::heirloom listener{.socket = std::move(socket)};
-  for (std::string word; words >> word;) {
-    if (word == "expected") listener.expected = true;
-    if (word == "activated") listener.activated = true;
-    if (!word.starts_with(asked_prefix)) continue;
-    if (const auto asked = address::parse(word.substr(asked_prefix.size())))
-      listener.asked = *asked;
-  }
-  return listener;
-}
+constexpr const char* listener_kind = "listener";
+constexpr const char* report_kind = "report";
 
 result<> keep(kernel::heirloom listener, std::string_view remedy) {
   const int number = listener.socket.number();
@@ -47,18 +28,16 @@ result<> keep(kernel::heirloom listener, std::string_view remedy) {
 
 result<descriptor> inherit_from_predecessor(const std::string& description) {
   descriptor predecessor;
-  std::istringstream lines(description);
-  for (std::string line; std::getline(lines, line);) {
-    std::istringstream words(line);
-    int number = 0;
-    std::string kind;
-    if (!(words >> number >> kind) || number < first_inherited_descriptor) continue;
-    descriptor passed(number);
-    if (kind == "report") {
-      fcntl(number, F_SETFD, FD_CLOEXEC);
+  for (const passed_descriptor& each : read_description(description)) {
+    descriptor passed(each.number);
+    if (each.kind == report_kind) {
+      fcntl(each.number, F_SETFD, FD_CLOEXEC);
       predecessor = std::move(passed);
-    } else if (kind == "listener") {
-      const result<> kept = keep(read_listener(std::move(passed), words),
+    } else if (each.kind == listener_kind) {
+      const result<> kept = keep({.socket = std::move(passed),
+                                  .asked = each.asked,
+                                  .expected = each.expected,
+                                  .activated = each.activated},
                                  "a script that starts the server must leave it alone");
       if (!kept) return kept.error();
     }
@@ -69,14 +48,20 @@ result<descriptor> inherit_from_predecessor(const std::string& description) {
 }  // namespace
 
 handover handover::of(std::vector<kernel::heirloom> listeners, descriptor report) {
-  handover made{.descriptors = {}, .variable = fmt::format("{}=", variable_name)};
+  handover made;
+  std::vector<passed_descriptor> passed;
   int number = first_inherited_descriptor;
   for (kernel::heirloom& each : listeners) {
-    made.variable += fmt::format("{} {}\n", number++, words_for(each));
+    passed.push_back({.number = number++,
+                      .kind = listener_kind,
+                      .asked = each.asked,
+                      .expected = each.expected,
+                      .activated = each.activated});
     made.descriptors.push_back(std::move(each.socket));
   }
-  made.variable += fmt::format("{} report", number);
+  passed.push_back({.number = number, .kind = report_kind});
   made.descriptors.push_back(std::move(report));
+  made.variable = fmt::format("{}={}", variable_name, write_description(passed));
   return made;
 }
 

@@ -36,22 +36,11 @@ std::string request::parameter(std::string_view name) const {
 }
 
 std::optional<std::string> request::query(std::string_view name) const {
-  for (std::string_view rest = exchange_->head().query; !rest.empty();) {
-    std::string_view pair = take_until(rest, '&');
-    if (!pair.empty() && decode_form(take_until(pair, '=')) == name) return decode_form(pair);
-  }
-  return std::nullopt;
+  return find_in_query(exchange_->head().query, name);
 }
 
 std::vector<std::pair<std::string, std::string>> request::queries() const {
-  std::vector<std::pair<std::string, std::string>> all;
-  for (std::string_view rest = exchange_->head().query; !rest.empty();) {
-    std::string_view pair = take_until(rest, '&');
-    if (pair.empty()) continue;
-    const std::string_view name = take_until(pair, '=');
-    all.emplace_back(decode_form(name), decode_form(pair));
-  }
-  return all;
+  return split_query(exchange_->head().query);
 }
 
 std::optional<std::string_view> request::header(std::string_view name) const noexcept {

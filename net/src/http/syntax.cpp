@@ -93,4 +93,23 @@ std::string decode_form(std::string_view text) {
   return decode(text, ' ');
 }
 
+std::optional<std::string> find_in_query(std::string_view query, std::string_view name) {
+  while (!query.empty()) {
+    std::string_view pair = take_until(query, '&');
+    if (!pair.empty() && decode_form(take_until(pair, '=')) == name) return decode_form(pair);
+  }
+  return std::nullopt;
+}
+
+std::vector<std::pair<std::string, std::string>> split_query(std::string_view query) {
+  std::vector<std::pair<std::string, std::string>> all;
+  while (!query.empty()) {
+    std::string_view pair = take_until(query, '&');
+    if (pair.empty()) continue;
+    const std::string_view name = take_until(pair, '=');
+    all.emplace_back(decode_form(name), decode_form(pair));
+  }
+  return all;
+}
+
 }  // namespace pinshard::detail::http1

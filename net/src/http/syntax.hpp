@@ -9,6 +9,8 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 namespace pinshard::detail::http1 {
 
@@ -80,5 +82,10 @@ char take_decoded(std::string_view& text) noexcept;
 [[nodiscard]] std::string decode_path(std::string_view text);
 /// As decode_path(), and '+' is a space.
 [[nodiscard]] std::string decode_form(std::string_view text);
+
+/// The first value for `name`. Names and values are decoded as a form's are.
+[[nodiscard]] std::optional<std::string> find_in_query(std::string_view query,
+                                                       std::string_view name);
+[[nodiscard]] std::vector<std::pair<std::string, std::string>> split_query(std::string_view query);
 
 }  // namespace pinshard::detail::http1
