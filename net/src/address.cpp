@@ -62,9 +62,12 @@ result<address> parse_ipv6(std::string_view text, const host_and_port& parts) {
 }
 
 /// A mistyped number such as "127.1" must not reach the resolver, which would find a meaning for
-/// it.
+/// it. Nor must a line break or a space: callers go on to put a name that was found in a header.
 bool looks_like_a_name(std::string_view host) {
-  return !host.starts_with('[') && host.find_first_not_of("0123456789.") != std::string_view::npos;
+  constexpr std::string_view allowed =
+      "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_.";
+  return host.find_first_not_of(allowed) == std::string_view::npos &&
+         host.find_first_not_of("0123456789.") != std::string_view::npos;
 }
 
 }  // namespace

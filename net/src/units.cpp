@@ -7,8 +7,8 @@
 
 #include <algorithm>
 #include <array>
+#include <bitset>
 #include <charconv>
-#include <cmath>
 #include <optional>
 #include <ranges>
 #include <span>
@@ -37,6 +37,7 @@ constexpr auto size_units = std::to_array<unit>({{.name = "GiB", .worth = 1'073'
                                                  {.name = "B", .worth = 1},
                                                  {.name = "", .worth = 1}});
 
+constexpr std::int64_t largest_quantity = 4'000'000'000'000'000'000;
 constexpr std::int64_t highest_cpu = 8191;  // the most that Linux can be built for
 
 error expected(std::string_view text, std::string_view what) {
@@ -60,23 +61,41 @@ std::string format_quantity(Count amount, std::span<const unit> units) {
   return fmt::format("{}{}", amount / static_cast<Count>(largest.worth), largest.name);
 }
 
+/// What the digits after a point make of `worth`, to the nearest.
+std::int64_t fraction_of(std::int64_t worth, std::string_view digits) {
+  std::int64_t halves = 0;
+  for (const char digit : digits | std::views::reverse) {
+    halves = (halves + (2 * worth * (digit - '0'))) / 10;
+  }
+  return (halves + 1) / 2;
+}
+
+/// In whole numbers, since a double has too few digits for the nanoseconds of a year.
 std::optional<std::int64_t> read_quantity(std::string_view text, std::span<const unit> units) {
-  const std::size_t digits = std::min(text.find_first_not_of("0123456789."), text.size());
-  const auto amount = whole_text_as<double>(text.substr(0, digits));
-  std::string_view name = text.substr(digits);
+  const std::string_view amount = text.substr(0, text.find_first_not_of("0123456789."));
+  std::string_view name = text.substr(amount.size());
   if (name.starts_with(' ')) name.remove_prefix(1);
-  if (amount == 0 && name.empty()) return 0;
+  const std::string_view before_point = amount.substr(0, amount.find('.'));
+  const std::string_view after_point =
+      amount.substr(std::min(before_point.size() + 1, amount.size()));
+  if ((before_point.empty() && after_point.empty()) || after_point.contains('.'))
+    return std::nullopt;
+  const auto whole = whole_text_as<std::int64_t>(before_point.empty() ? "0" : before_point);
+  const bool has_fraction = after_point.find_first_not_of('0') != std::string_view::npos;
+  if (whole == 0 && !has_fraction && name.empty()) return 0;
 
   const auto found = std::ranges::find(units, name, &unit::name);
-  if (!amount || found == units.end()) return std::nullopt;
-  const double total = *amount * static_cast<double>(found->worth);
-  const bool splits_the_smallest_unit = found->worth == 1 && total != std::floor(total);
-  if (total > 4e18 || splits_the_smallest_unit) return std::nullopt;
-  return std::llround(total);
+  if (!whole || found == units.end() || *whole > largest_quantity / found->worth)
+    return std::nullopt;
+  const std::int64_t total = (*whole * found->worth) + fraction_of(found->worth, after_point);
+  const bool splits_the_smallest_unit = found->worth == 1 && has_fraction;
+  if (total > largest_quantity || splits_the_smallest_unit) return std::nullopt;
+  return total;
 }
 
 /// "3", "0-3" or "0-6:2".
-bool add_cpu_range(std::string_view range, std::vector<unsigned>& cpus) {
+bool add_cpu_range(std::string_view range, std::vector<unsigned>& cpus,
+                   std::bitset<highest_cpu + 1>& listed) {
   const std::size_t colon = range.find(':');
   const std::string_view ends = range.substr(0, colon);
   const std::size_t dash = ends.find('-');
@@ -87,7 +106,9 @@ bool add_cpu_range(std::string_view range, std::vector<unsigned>& cpus) {
       parse_integer(colon == range.npos ? "1" : range.substr(colon + 1), 1, highest_cpu);
   if (!first || !last || !stride || *first > *last) return false;
   for (std::int64_t cpu = *first; cpu <= *last; cpu += *stride) {
-    if (std::ranges::find(cpus, cpu) == cpus.end()) cpus.push_back(static_cast<unsigned>(cpu));
+    const auto number = static_cast<unsigned>(cpu);
+    if (!listed[number]) cpus.push_back(number);
+    listed[number] = true;
   }
   return true;
 }
@@ -135,9 +156,10 @@ std::string format_size(std::uint64_t bytes) {
 
 result<std::vector<unsigned>> parse_cpu_list(std::string_view text) {
   std::vector<unsigned> cpus;
+  std::bitset<highest_cpu + 1> listed;
   bool valid = !text.empty();
   for (const auto range : std::views::split(text, ',')) {
-    valid = valid && add_cpu_range(std::string_view(range.begin(), range.end()), cpus);
+    valid = valid && add_cpu_range(std::string_view(range.begin(), range.end()), cpus, listed);
   }
   if (!valid) return expected(text, "a list of CPUs: write it as in 0-3,8");
   return cpus;

@@ -7,6 +7,8 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <ctime>
+
 namespace pinshard {
 namespace {
 
@@ -46,6 +48,8 @@ TEST(a_bad_address, gets_a_message_that_says_what_to_write) {
   EXPECT_THAT(complaint("256.0.0.1:80"), HasSubstr("must be an IP address"));
   EXPECT_THAT(complaint(std::string_view("1.2.3.4\0x:80", 12)), HasSubstr("'1.2.3.4\\x00x:80'"));
   EXPECT_THAT(address::resolve_blocking("127.1:80").error().message(), HasSubstr("an IP address"));
+  EXPECT_THAT(address::resolve_blocking("127.0.0.1 x:80").error().message(),
+              HasSubstr("an IP address"));
 }
 
 TEST(a_time, is_read_with_its_unit) {
@@ -83,6 +87,17 @@ TEST(a_size, is_written_in_the_largest_exact_unit) {
   EXPECT_EQ(format_size(std::uint64_t{128} << 20U), "128MiB");
 }
 
+TEST(a_quantity, is_exact_to_its_last_digit) {
+  EXPECT_EQ(*parse_size("9007199254740993"), 9'007'199'254'740'993U);
+  EXPECT_EQ(*parse_duration("31536000.000000001s"), 8760h + 1ns);
+  EXPECT_EQ(*parse_duration(".0014999us"), 1ns);
+  EXPECT_EQ(*parse_duration("0.0015us"), 2ns);
+  EXPECT_EQ(*parse_size("2."), 2U);
+  for (const char* text : {".", "1.00000000000000000001", "4000000000000000001"}) {
+    EXPECT_FALSE(parse_size(text)) << text;
+  }
+}
+
 TEST(a_number, must_be_whole_text_within_its_range) {
   EXPECT_EQ(*parse_integer("-3", -3, 3), -3);
   EXPECT_EQ(parse_integer("4", 1, 3).error().message(), "'4' is not a whole number from 1 to 3");
@@ -90,6 +105,14 @@ TEST(a_number, must_be_whole_text_within_its_range) {
   EXPECT_FALSE(parse_integer("99999999999999999999", 1, INT64_MAX));
   EXPECT_EQ(*parse_number("2.5", 1, 3), 2.5);
   EXPECT_FALSE(parse_number("nan", 1, 3));
+}
+
+TEST(a_list_of_cpus, takes_no_longer_for_each_cpu_when_it_has_many) {
+  std::string text = "0-8191";
+  for (int repeat = 0; repeat != 1000; ++repeat) text += ",0-8191";
+  const std::clock_t began = std::clock();
+  EXPECT_EQ(parse_cpu_list(text)->size(), 8192U);
+  EXPECT_LT(std::clock() - began, 5 * CLOCKS_PER_SEC);
 }
 
 TEST(a_list_of_cpus, is_read_as_taskset_does) {
