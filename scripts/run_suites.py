@@ -22,7 +22,7 @@ AT_ONCE = 2
 BACKENDS = ("uring", "epoll")
 
 # These start no shard, but for the benchmarks in `build`, which choose their own drivers.
-WITHOUT_A_DRIVER = ("model", "native", "dpdk", "simulation", "load", "tune", "build")
+WITHOUT_A_DRIVER = ("model", "native", "dpdk", "simulation", "load", "tune", "fuzz", "build")
 
 # The longest start first, so that none is left to run alone at the end.
 LONGEST = ("build", "end-to-end", "bypass", "simulation", "lab")

@@ -90,6 +90,7 @@ suites = {
 }
 
 subdir('dpdk')
+subdir('fuzz')
 subdir('native')
 subdir('simulation')
 

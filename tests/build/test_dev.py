@@ -1,5 +1,7 @@
 """./dev explains itself, and refuses bad usage before it installs or builds anything."""
 
+import re
+
 import pytest
 
 from harness.programs import CHECKOUT
@@ -11,6 +13,10 @@ MISUSE = {
     "test everything": "there is no suite 'everything': choose from reactor",
     "bench nothing": "there is no benchmark 'nothing': choose from",
     "sanitize hands": "there is no sanitizer 'hands': choose from",
+    "fuzz nothing": "there is no 'nothing': choose from http",
+    "fuzz http --time 10": "'10' is not from 1s to 1000h, as in 30s or 10min",
+    "fuzz --time 0s": "'0s' is not from 1s to 1000h",
+    "fuzz --forever": "unrecognized arguments: --forever",
     "build faster": "build takes no arguments",
 }
 
@@ -23,14 +29,11 @@ def test_bad_usage_exits_2_with_one_line(launch, words):
 def test_help_lists_every_verb_from_any_folder(launch, tmp_path):
     lines = launch(DEV, "help", cwd=tmp_path).expect_exit(0).output.splitlines()
     first_words = {line.split()[0] for line in lines if line}
-    assert first_words >= {
-        "run",
-        "lab",
-        "test",
-        "simulate",
-        "build",
-        "bench",
-        "lint",
-        "format",
-        "sanitize",
-    }
+    assert first_words >= set("run lab test simulate fuzz build bench lint format sanitize".split())
+
+
+def test_the_help_of_fuzz_names_the_targets_that_meson_builds(launch):
+    declared = (CHECKOUT / "tests/fuzz/meson.build").read_text()
+    targets = sorted(re.findall(r"^  '(\w+)': \{$", declared, re.MULTILINE))
+    words = launch(DEV, "fuzz", "--help").expect_exit(0).output.split()
+    assert f"any of {', '.join(targets)} (default" in " ".join(words)
