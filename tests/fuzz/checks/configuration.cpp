@@ -7,6 +7,8 @@
 #include "app/config_printer.hpp"
 #include "app/settings.hpp"
 
+#include <ranges>
+
 namespace pinshard::fuzz {
 namespace {
 
@@ -43,12 +45,16 @@ struct program {
   flag_set flags = standard_flags(settings, true);
 };
 
+bool is_ascii(const assignment& given) {
+  return std::ranges::all_of(given.values | std::views::join,
+                             [](unsigned char byte) { return byte < 0x80; });
+}
+
 void verify_printed_config_means_the_same(program& first, const assignments& given) {
   if (!first.accepts(given)) return;
   const result<std::string> printed = config_text("server", first.flags, given);
   if (!printed) {
-    verify(printed.error().message().contains("UTF-8"),
-           "only its encoding keeps a value from a file");
+    verify(!std::ranges::all_of(given, is_ascii), "only its encoding keeps a value from a file");
     return;
   }
   program second;
