@@ -21,7 +21,7 @@ constexpr auto descriptions = std::to_array<description>({
     {"jobs_started", "Jobs that this shard offloaded."},
     {"job_runs", "Times that a job began or went on here."},
     {"job_overflows", "Jobs that went to the global queue because its own was full."},
-    {"steal_attempts", "Times that it looked round the other shards for jobs to take."},
+    {"steal_attempts", "Times that it looked whether some other shard had jobs to spare."},
     {"steals", "Times that this shard took from another's queue."},
     {"jobs_stolen", "Jobs that it took from other shards' queues."},
     {"parks", "Times that it went to sleep until called for jobs."},

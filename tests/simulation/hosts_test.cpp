@@ -104,6 +104,17 @@ SIMULATION_TEST(a_simulated_socket, has_the_addresses_of_its_hosts) {
   EXPECT_EQ((co_await door.accept().or_fail()).peer_address().value(), callers_own);
 }
 
+SIMULATION_TEST(a_simulated_socket, takes_the_wildcard_for_its_own_host) {
+  const tcp::listener door = co_await tcp::listen(address::ipv4({}, 0)).or_fail();
+  co_await tcp::connect(door.local_address()).or_fail();
+}
+
+TEST(a_host, has_one_native_stack_at_a_time) {
+  const sim::host_options native{.stack = tcp::stack::native};
+  const auto second = [&] { return sim::run_host(1, native, []() -> task<> { co_return; }); };
+  EXPECT_THAT(failure_of(second, {.host = native}), testing::HasSubstr("host 1 has one device"));
+}
+
 TEST(a_host, runs_out_of_descriptors_at_its_limit) {
   const auto open_three = []() -> task<> {
     const tcp::listener first = co_await tcp::listen(address()).or_fail();
@@ -160,6 +171,21 @@ TEST_P(either_stack, is_partitioned_by_the_seed_when_asked) {
   const sim::report run = talk({.partitions = 0.05, .longest_partition = 1ms}, ping_often);
   EXPECT_TRUE(run) << run;
   EXPECT_GT(run.virtual_time, talk({}, ping_often).virtual_time + 100ms);
+}
+
+TEST_P(either_stack, passes_an_idle_hour_in_few_events_and_shows_a_deadlock) {
+  const sim::host_options machine{.stack = GetParam()};
+  const sim::report run = sim::run(1, {.host = machine}, [&] {
+    return with_echo_host(machine, []() -> task<> {
+      co_await sleep(1h).or_fail();
+      tcp::connection server = co_await tcp::connect(echo_port).or_fail();
+      co_await ping(server).or_fail();
+      co_await sleep(forever).or_fail();
+    });
+  });
+  EXPECT_THAT(run.failure.message(), testing::StartsWith("a deadlock"));
+  EXPECT_GT(run.virtual_time, 1h);
+  EXPECT_LT(run.events, 100'000U);
 }
 
 INSTANTIATE_TEST_SUITE_P(both, either_stack,

@@ -14,6 +14,7 @@ task<> call_and_ping() {
   co_await sleep(sim::pick(0ns, 300us)).or_fail();
   tcp::connection server = co_await tcp::connect(door).or_fail();
   co_await ping(server).or_fail();
+  if (sim::chance(0.5)) server.abort();
 }
 
 task<> call_in_a_burst() {

@@ -26,7 +26,8 @@ constexpr std::uint64_t seeds = 60;
 constexpr std::uint64_t seeds = 1000;
 #endif
 
-/// A scenario that no longer gets so far would pass without testing much.
+/// A scenario that no longer gets so far would pass without testing much. The caches have no
+/// counters here, and answer for themselves by finding the faults that are planted in them.
 const std::map<std::string_view, std::vector<counter>> must_reach{
     {"streams",
      {counter::moves_in, counter::read_pauses, counter::write_waits, counter::receive_shortages,
@@ -37,15 +38,16 @@ const std::map<std::string_view, std::vector<counter>> must_reach{
       counter::out_of_order_kept, counter::bad_checksums, counter::packets_forwarded}},
     {"restarts", {counter::moves_in, counter::packets_sent}},
     {"rudeness", {counter::moves_in, counter::idle_timeouts, counter::resets_sent}},
-    {"ageing-cache", {counter::messages_received}},
+    {"ageing-cache", {}},
     {"interruptions", {counter::accepts, counter::jobs_started}},
     {"accepting", {counter::accept_pauses}},
-    {"http", {counter::moves_in, counter::requests, counter::jobs_started}},
+    {"http",
+     {counter::moves_in, counter::requests, counter::jobs_started, counter::retransmissions}},
     {"jobs", {counter::jobs_stolen, counter::job_overflows, counter::wake_ups, counter::lookouts}},
     {"stuck-shards", {counter::jobs_stolen, counter::lookouts}},
     {"messages", {counter::blocking_calls, counter::sleeps, counter::spins_rewarded}},
-    {"caching", {counter::messages_received}},
-    {"shared-caching", {counter::messages_received}},
+    {"caching", {}},
+    {"shared-caching", {}},
 };
 
 class the_scenario : public testing::TestWithParam<scenario> {
@@ -81,12 +83,14 @@ TEST_P(the_scenario, does_the_same_for_a_seed_whatever_ran_before_and_whatever_i
 INSTANTIATE_TEST_SUITE_P(each, the_scenario, testing::ValuesIn(all().begin(), all().end()),
                          testing::PrintToStringParamName());
 
+#ifndef PINSHARD_SANITIZED  // it only counts, and would count the same
 TEST(stealing, costs_far_less_per_job_than_the_square_of_the_shards) {
   const std::vector<cost_curve> curves = measure_stealing().value();
   for (const cost_curve& each : curves)
     EXPECT_LT(each.exponent(), largest_exponent) << table_of(curves);
   EXPECT_GT(curves.front().points.back().share_stolen, 0.5);
 }
+#endif
 
 }  // namespace
 }  // namespace pinshard::scenarios

@@ -111,6 +111,7 @@ TEST(a_run, fails_with_its_first_check_and_shows_the_log_before_that) {
     sim::check(false, "first");
     sim::check(false, "second");
     log_warning("after");
+    for (;;) co_await sleep(1s).or_fail();
   });
   EXPECT_THAT(text_of(run),
               ContainsRegex("^Seed 7 failed after 61\\.[0-9]+ s of virtual time and [0-9]+ events: "
@@ -152,6 +153,21 @@ TEST(a_crash, names_its_seed) {
   EXPECT_DEATH(crash(SIGABRT), "crashed at seed 42.\nTo replay it.*SEED=42");
   EXPECT_DEATH(crash(SIGSEGV), "crashed at seed 42");
   EXPECT_DEATH(sim::compute(1s), "only for the tasks of a simulation");
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): that is the point
+[[gnu::noinline]] int descend(const volatile int& depth) {
+  const volatile int deeper = depth + 1;
+  return deeper > 0 ? descend(deeper) + depth : 0;
+}
+
+TEST(a_crash, names_its_seed_even_if_the_stack_has_overflowed) {
+  const sim::body overflow = []() -> task<> {
+    const int top = 0;
+    descend(top);
+    co_return;
+  };
+  EXPECT_DEATH((void)sim::run(42, {}, overflow), "crashed at seed 42");
 }
 
 task<> fail_now_and_then() {

@@ -8,6 +8,7 @@
 #include <csignal>
 #include <mutex>
 #include <utility>
+#include <vector>
 
 // Null unless the program has a sanitizer.
 extern "C" [[gnu::weak]] void __sanitizer_set_death_callback(void (*)());
@@ -38,6 +39,27 @@ void on_fatal_signal(int number, siginfo_t* details, void* /*context*/) {
   if (details->si_code <= 0 || number == SIGTRAP) raise(number);
 }
 
+/// For the handler to run on when a stack has overflowed, unless the thread has one already.
+class signal_stack {
+ public:
+  signal_stack() {
+    if (stack_t present{}; sigaltstack(nullptr, &present) != 0 || present.ss_flags != SS_DISABLE)
+      return;
+    memory_.resize(std::size_t{256} << 10U);
+    const stack_t ours{.ss_sp = memory_.data(), .ss_flags = 0, .ss_size = memory_.size()};
+    sigaltstack(&ours, nullptr);
+  }
+  signal_stack(signal_stack&&) = delete;
+  signal_stack& operator=(signal_stack&&) = delete;
+  ~signal_stack() {
+    const stack_t none{.ss_sp = nullptr, .ss_flags = SS_DISABLE, .ss_size = 0};
+    if (!memory_.empty()) sigaltstack(&none, nullptr);
+  }
+
+ private:
+  std::vector<std::byte> memory_;
+};
+
 void watch_for_crashes() {
   struct sigaction ours{};
   ours.sa_sigaction = on_fatal_signal;
@@ -63,6 +85,7 @@ crash_note::crash_note(std::uint64_t seed)
     : text_(fmt::format("The simulation crashed at seed {}.\n{}\n", seed, how_to_replay(seed))) {
   static std::once_flag once;
   std::call_once(once, watch_for_crashes);
+  thread_local const signal_stack spare;
   note = &text_;
 }
 

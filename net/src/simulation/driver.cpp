@@ -12,6 +12,7 @@ constexpr duration look_at_the_clock = 100ns;
 constexpr duration look_between_steps = 16us;
 constexpr duration system_call = 2us;
 constexpr duration waking_up = 50us;
+constexpr duration longest_nap = 2ms;
 
 constexpr std::size_t most_completions_at_once = 20;
 constexpr std::uint8_t sends_before_holding = 9;
@@ -21,6 +22,12 @@ constexpr std::uint8_t sends_before_holding = 9;
 void simulated_driver::serve(shard& home, duration slice) noexcept {
   home_ = &home;
   slice_ = slice;
+}
+
+void simulated_driver::set_dozing(bool dozing) noexcept {
+  if (std::exchange(dozing_, dozing) && !dozing && sleeper_ != nullptr) {
+    world_->time.wake(*sleeper_, world_->lots.between(0ns, longest_nap));
+  }
 }
 
 time_point simulated_driver::now() const noexcept {
@@ -105,6 +112,10 @@ void simulated_driver::wait(duration timeout) noexcept {
   enter_kernel();
   if (timeout > 0ns && !has_work()) {
     sleeper_ = &world_->time.running();
+    if (dozing_) {
+      const time_point timer = home_->timers().next_deadline();
+      timeout = timer == never ? forever : std::max(timeout, timer - world_->time.now());
+    }
     world_->time.sleep(timeout);
     sleeper_ = nullptr;
     attempt_ready();

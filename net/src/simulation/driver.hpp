@@ -24,6 +24,8 @@ class simulated_driver final : public driver {
 
   void serve(shard& home, duration slice) noexcept;
   void set_between_steps(bool between) noexcept { between_steps_ = between; }
+  /// See doze.hpp.
+  void set_dozing(bool dozing) noexcept;
 
   [[nodiscard]] std::string_view name() const noexcept override { return "a simulated ring"; }
   [[nodiscard]] time_point now() const noexcept override;
@@ -83,6 +85,7 @@ class simulated_driver final : public driver {
   shard* home_ = nullptr;
   duration slice_{};
   bool between_steps_ = false;
+  bool dozing_ = false;
 
   std::unordered_map<const operation*, entry> entries_;  // never walked, since addresses vary
   entry_list submitted_;

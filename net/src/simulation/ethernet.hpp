@@ -2,6 +2,7 @@
 #pragma once
 
 #include "../native/simulated_link.hpp"
+#include "watchers.hpp"
 #include "world.hpp"
 
 #include <memory>
@@ -19,6 +20,11 @@ class ethernet {
   void follow_faults();
   /// Starts the native stack on the calling runtime, with a device that the seed picks.
   task<> plug_in(unsigned host);
+  /// No frame is on its way.
+  [[nodiscard]] bool is_empty() const { return link_->next_arrival() == never; }
+
+  /// Those that poll it.
+  watchers shards;
 
  private:
   [[nodiscard]] bool lets_pass(std::span<const std::byte> frame);

@@ -14,6 +14,7 @@ namespace pinshard::detail::simulation {
 namespace {
 
 constexpr std::chrono::sys_days first_day = std::chrono::year(2030) / 1 / 1;
+constexpr duration until_the_last_day = std::chrono::years(200);  // the clock ends in 2262
 constexpr std::size_t least_buffer = 4096;
 
 int through_errno(int outcome) noexcept {
@@ -155,7 +156,7 @@ int kernel::ioctl(int number, unsigned long request, int* value) noexcept {
 }
 
 std::chrono::system_clock::time_point kernel::wall_time() const noexcept {
-  return first_day + world_->time.elapsed();
+  return first_day + std::min(world_->time.elapsed(), until_the_last_day);
 }
 
 bool kernel::take_log_line(std::string_view line) {

@@ -2,6 +2,7 @@
 #include "process.hpp"
 
 #include "../diagnosis/task_tree.hpp"
+#include "doze.hpp"
 
 #include <fmt/core.h>
 
@@ -27,9 +28,10 @@ std::string tree_of(std::span<const census> shards) {
   return text;
 }
 
-process::process(world& around, ports& directory, unsigned host, const sim::host_options& settings,
-                 sim::body main)
+process::process(world& around, ports& directory, ethernet& link, unsigned host,
+                 const sim::host_options& settings, sim::body main)
     : world_(&around),
+      link_(settings.stack == tcp::stack::native ? &link : nullptr),
       host_(host),
       options_(settings.runtime),
       system_(around, directory, host, settings.open_files),
@@ -91,12 +93,17 @@ void process::start_thread(std::string name, timeline::action work) {
 void process::run_shard(unsigned index) noexcept {
   shard& mine = *shards()[index];
   shard::set_current(&mine);
+  std::optional<doze> naps;
+  if (link_ != nullptr) naps.emplace(*link_, mine, *drivers_[index]);
   for (mine.step(); !mine.stopped(); mine.step()) {
+    if (naps) naps->after_step();
     world_->take_time(turn);
     drivers_[index]->set_between_steps(true);
     mine.wait();
     drivers_[index]->set_between_steps(false);
   }
+  // The others may be waiting for this one before they stop.
+  if (link_ != nullptr) link_->shards.tell();
   mine.finish();
   shard::set_current(nullptr);
 }
@@ -131,11 +138,15 @@ void process::wake_every_shard() noexcept {
 void process::check_no_task_is_left() const {
   if (std::ranges::all_of(shards(), [](auto& each) { return each->task_sources().empty(); }))
     return;
+  // Stopping would only abort on whatever they hold.
+  world_->fail_and_halt(describe_leak());
+}
+
+std::string process::describe_leak() const {
   std::vector<census> left;
   add_censuses(left);
-  // Stopping would only abort on whatever they hold.
-  world_->fail_and_halt(fmt::format("a leak: tasks are left on host {}, whose body has ended{}",
-                                    host_, tree_of(left)));
+  return fmt::format("a leak: tasks are left on host {}, whose body has ended{}", host_,
+                     tree_of(left));
 }
 
 void process::check_all_is_released() const {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "driver.hpp"
+#include "ethernet.hpp"
 
 #include <pinshard/sched/detail/census.hpp>
 #include <pinshard/sched/detail/remote_call.hpp>
@@ -18,8 +19,8 @@ class process final : public list_node<process>, private remote_work::requester 
   /// `on_end` runs on the process's main fiber, and may destroy the process.
   using ending = std::move_only_function<void(error outcome)>;
 
-  process(world& around, ports& directory, unsigned host, const sim::host_options& settings,
-          sim::body main);
+  process(world& around, ports& directory, ethernet& link, unsigned host,
+          const sim::host_options& settings, sim::body main);
   process(process&&) = delete;
   process& operator=(process&&) = delete;
   ~process() { unlink(); }
@@ -30,6 +31,9 @@ class process final : public list_node<process>, private remote_work::requester 
   /// So that a run can wind down even after a wake-up was lost.
   void wake_every_shard() noexcept;
 
+  [[nodiscard]] bool has_the_device_of(unsigned host) const noexcept {
+    return link_ != nullptr && host == host_;
+  }
   /// Not for a shard.
   void add_censuses(std::vector<census>& to) const;
   void add_counts(std::span<std::uint64_t, counter_count> to) const noexcept;
@@ -43,10 +47,12 @@ class process final : public list_node<process>, private remote_work::requester 
   void on_answer(remote_work::message answered) noexcept override;
   void rouse() noexcept;
   void check_no_task_is_left() const;
+  [[nodiscard]] std::string describe_leak() const;
   void check_all_is_released() const;
   [[nodiscard]] std::span<const std::unique_ptr<shard>> shards() const noexcept;
 
   world* world_;
+  ethernet* link_;  // null unless it has the native stack
   unsigned host_;
   runtime_options options_;
   kernel system_;

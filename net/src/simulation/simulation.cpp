@@ -71,7 +71,9 @@ report refusal(error cause) {
 
 report run(std::uint64_t seed, const options& settings, const body& main) {
   const bool had_failed = settings.has_failed && settings.has_failed();
-  report found = stage::run(seed, settings, main);
+  options chosen = settings;
+  chosen.trace |= variable("PINSHARD_SIMULATION_TRACE") == "1";
+  report found = stage::run(seed, chosen, main);
   if (found && !had_failed && settings.has_failed && settings.has_failed()) {
     found.failure = {errc::failed, "an expectation of the test's failed"};
   }
@@ -79,17 +81,15 @@ report run(std::uint64_t seed, const options& settings, const body& main) {
 }
 
 report explore(const options& settings, const body& main) {
-  options chosen = settings;
-  chosen.trace |= variable("PINSHARD_SIMULATION_TRACE") == "1";
   if (const std::string_view text = variable("PINSHARD_SIMULATION_SEED"); !text.empty()) {
     const result<std::uint64_t> seed = parse_seed(text);
-    return seed ? run(*seed, chosen, main) : refusal(seed.error());
+    return seed ? run(*seed, settings, main) : refusal(seed.error());
   }
-  if (chosen.seeds == 0)
+  if (settings.seeds == 0)
     return refusal({errc::invalid_argument, "there must be at least one seed"});
   for (std::uint64_t seed = 1;; ++seed) {
-    report found = run(seed, chosen, main);
-    if (!found || seed == chosen.seeds) return found;
+    report found = run(seed, settings, main);
+    if (!found || seed == settings.seeds) return found;
   }
 }
 
@@ -142,7 +142,10 @@ bool chance(double share) noexcept {
 }
 
 void check(bool holds, std::string_view complaint) {
-  if (!holds) this_world().fail({errc::failed, std::string(complaint)});
+  detail::simulation::world& around = this_world();
+  if (holds || around.failure()) return;
+  around.fail({errc::failed, std::string(complaint)});
+  around.time.halt_soon();
 }
 
 }  // namespace pinshard::sim

@@ -182,8 +182,9 @@ std::shared_ptr<socket> socket::accept() {
   return made;
 }
 
-int socket::connect(const address& peer) {
+int socket::connect(const address& asked) {
   if (end_) return -EISCONN;
+  const address peer = is_wildcard(asked) ? address::loopback(asked.port()) : asked;
   const std::optional<unsigned> host = peer.is_loopback() ? place_.host : host_at(peer);
   if (!host) return -ENETUNREACH;
   tcp_end::place from = place_;

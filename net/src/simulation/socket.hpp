@@ -45,7 +45,7 @@ class socket {
   /// There must be one.
   [[nodiscard]] std::shared_ptr<socket> accept();
   /// Only begins: the connection is then established, or dies.
-  [[nodiscard]] int connect(const address& peer);
+  [[nodiscard]] int connect(const address& asked);
 
   [[nodiscard]] const tcp_end::place& where() const noexcept { return place_; }
   /// Null until it connects.

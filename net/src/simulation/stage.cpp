@@ -76,7 +76,7 @@ void stage::perform(const sim::options& settings, const sim::body& main) {
     if (outcome) world_.fail(std::move(outcome));
     retire(std::move(first_));
     // What is still on its way between sockets that nobody has may take any time.
-    world_.time.halt_after_this_fiber();
+    world_.time.halt_soon();
   });
   world_.time.set_limits({.latest = later_by(world_.time.now(), settings.time_limit),
                           .most_events = settings.most_events});
@@ -93,8 +93,10 @@ std::string stage::explain(timeline::halt cause, const sim::options& settings) c
                        format_duration(settings.time_limit));
   }
   if (cause == timeline::halt::too_many_events) {
-    return fmt::format("not done after its most_events, {}: a task may loop or wait for ever",
-                       settings.most_events);
+    return fmt::format(
+        "not done after its most_events, {}: a task may loop or wait for ever, or a shard spin for "
+        "long",
+        settings.most_events);
   }
   return "a deadlock: every task waits, and nothing more can happen";
 }
@@ -140,12 +142,19 @@ result<std::unique_ptr<process>> stage::make_process(unsigned host,
     return wrong;
   }
   if (settings.stack == tcp::stack::native) {
+    bool taken = false;
+    processes_.for_each([&](const process& each) { taken |= each.has_the_device_of(host); });
+    if (taken) {
+      return error(
+          errc::invalid_argument,
+          fmt::format("host {} has one device, and its native stack is running already", host));
+    }
     main = [this, host, inner = std::move(main)]() -> task<> {
       co_await ethernet_.plug_in(host).or_fail();
       co_await inner().or_fail();
     };
   }
-  auto made = std::make_unique<process>(world_, ports_, host, settings, std::move(main));
+  auto made = std::make_unique<process>(world_, ports_, ethernet_, host, settings, std::move(main));
   processes_.push_back(*made);
   return made;
 }

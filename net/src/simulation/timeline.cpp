@@ -84,7 +84,7 @@ void timeline::sleep(duration timeout) noexcept {
 }
 
 void timeline::wake(fiber& sleeper, duration delay) noexcept {
-  if (!std::exchange(sleeper.asleep_, false)) return;
+  if (!sleeper.asleep_) return;
   const time_point time = later_by(now_, delay);
   if (!sleeper.resumption_ || time < (*sleeper.resumption_)->first) resume_at(time, sleeper);
 }

@@ -66,8 +66,8 @@ class timeline {
   /// For any other fiber, which never runs again.
   [[noreturn]] void halt_now() noexcept;
   [[nodiscard]] bool halted_for_good() const noexcept { return halted_for_good_; }
-  /// For a fiber that is about to end.
-  void halt_after_this_fiber() noexcept { halted_ = halt::asked; }
+  /// When the running fiber next gives way, or ends.
+  void halt_soon() noexcept { halted_ = halt::asked; }
   /// Whether any fiber but the first has not ended.
   [[nodiscard]] bool has_fibers() const noexcept;
   /// In place of destruction, if it has_fibers().

@@ -28,6 +28,7 @@
 
 #include <pinshard/reactor/counters.hpp>
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <optional>
@@ -79,6 +80,9 @@ class job_dealer {
 
   /// So that jobs which keep a shard's own queue full cannot shut out the global one.
   static constexpr unsigned global_queue_period = 61;
+  /// For each look of a spin. If it went to all, the looking would grow with the square of the
+  /// shards. Whatever a spin misses, the survey before parking finds.
+  static constexpr std::size_t victims_from_a_tier = 4;
 
   job_dealer(job_exchange<Platform>& exchange, unsigned index, victim_tiers tiers,
              typename Platform::doorbell& doorbell, counters& tally)
@@ -154,7 +158,7 @@ class job_dealer {
   /// spin must end in stop_searching() or park().
   [[nodiscard]] bool search(std::uint64_t random) noexcept {
     searching_ = searching_ || exchange_->idle.try_add_searcher();
-    return searching_ && steal(random);
+    return searching_ && steal(random, victims_from_a_tier);
   }
 
   void stop_searching() noexcept {
@@ -178,7 +182,7 @@ class job_dealer {
   void unpark(std::uint64_t random) noexcept {
     const bool called = !exchange_->idle.remove_sleeper(index_);
     if (!called && rest_ == rest::until_called) return;
-    (void)steal(random);
+    (void)steal(random, sightings_.size());
     if (rest_ == rest::one_interval) exchange_->idle.remove_lookout();
     if (called) {
       tally_->add(counter::wake_ups);
@@ -225,12 +229,12 @@ class job_dealer {
     return seen.head < seen.older_tail || post_of(victim).backlog.load();
   }
 
-  bool steal(std::uint64_t random) noexcept {
-    tally_->add(counter::steal_attempts);
+  bool steal(std::uint64_t random, std::size_t most_from_a_tier) noexcept {
     if (take_from_global()) return true;
     for (const std::vector<unsigned>& tier : tiers_) {
-      for (std::size_t step = 0; step != tier.size(); ++step) {
+      for (std::size_t step = 0; step != std::min(tier.size(), most_from_a_tier); ++step) {
         const unsigned victim = tier[((random % tier.size()) + step) % tier.size()];
+        tally_->add(counter::steal_attempts);
         if (may_steal_from(victim) && steal_from(victim)) return true;
       }
     }
@@ -256,6 +260,7 @@ class job_dealer {
     outlook found = queued() != 0 ? outlook::queued : outlook::quiet;
     for (unsigned other = 0; other != sightings_.size(); ++other) {
       if (other == index_) continue;
+      tally_->add(counter::steal_attempts);
       const position head = post_of(other).queue.head();
       const position tail = post_of(other).queue.tail();
       if (head != tail) {

@@ -92,9 +92,9 @@ task<> look_up(versions values, origin& source, std::string key) {
     // Stalls and the load itself come between its reading of the origin and its being kept.
     const auto replaced =
         record.replaced.find(static_cast<unsigned>(std::stoul(value.substr(key.size()))));
-    expect(
-        replaced == record.replaced.end() || asked - replaced->second < source.settings.ttl + 100ms,
-        "{} gave '{}' long after its TTL", key, value);
+    expect(replaced == record.replaced.end() ||
+               asked - replaced->second < (source.settings.ttl * 11 / 10) + 20ms,
+           "{} gave '{}' long after its TTL", key, value);
   } else if (got.error() != errc::limit_exceeded || source.settings.most_loads != 1) {
     expect(got.error() == errc::failed && source.failures != 0, "{} failed: {}", key, got.error());
   }
@@ -136,10 +136,11 @@ task<> caching() {
 }
 
 task<> ageing_cache() {
+  sim::set_faults({.longest_stall = 300us});
   origin source{.changes = 0.2,
                 .failures = one_of({0.0, 0.2}),
                 .cancellations = one_of({0.0, 0.2}),
-                .settings = {.ttl = one_of<duration>({1ms, 5ms, 20ms}),
+                .settings = {.ttl = one_of<duration>({1ms, 20ms, 100ms}),
                              .soft_fraction = one_of({0.0, 0.3, 1.0}),
                              .wait_for_refresh = sim::chance(0.5),
                              .most_entries = one_of({0U, 1U, 100U}),

@@ -25,6 +25,8 @@ struct ledger {
   std::vector<order> orders{};
   std::map<unsigned, int> handled{};
   bool drains = false;
+  /// A connection may fail at any moment.
+  bool breaks = false;
 };
 
 task<> write_in_pieces(order asked, http::body_writer& out) {
@@ -77,6 +79,7 @@ task<std::string> read_body(tcp::reader& from, std::string head) {
   }
   for (std::string body;;) {
     const buffer line = co_await from.read_until("\r\n").or_fail();
+    if (line.empty()) co_return errc::unexpected_end;
     const std::size_t size = std::stoul(std::string(line.text()), nullptr, 16);
     const buffer chunk = co_await from.read_exactly(size + 2).or_fail();
     if (size == 0) co_return body;
@@ -106,6 +109,7 @@ task<> exchange(std::span<const order>& unanswered, std::size_t depth) {
 
 task<> be_a_client(ledger& books, std::span<const order> unanswered, std::size_t depth) {
   const result<> outcome = co_await exchange(unanswered, depth);
+  if (books.breaks) co_return;
   expect(unanswered.empty() || books.drains, "a client was left with {} requests: {}",
          unanswered.size(), outcome.error().message());
   for (const order& each : unanswered) {
@@ -130,10 +134,16 @@ task<> run_server(ledger& books, const sim::host_options& machine) {
 task<> requests() {
   // Every other client is heavy, so that one of two shards is busy for long enough to shed some.
   const bool skewed = sim::chance(0.25);
-  const sim::host_options machine = any_host(skewed ? 2 : 64);
+  const bool native = !skewed && sim::chance(0.15);
+  sim::host_options machine = any_host(skewed || native ? 2 : 64);
+  machine.stack = native ? tcp::stack::native : tcp::stack::kernel;
   const unsigned clients = skewed ? 6 : up_to(6);
   const unsigned each = skewed ? 16 : up_to(12);
-  ledger books{.drains = sim::chance(0.5)};
+  ledger books{.drains = sim::chance(0.5), .breaks = sim::chance(0.3)};
+  if (books.breaks) {
+    sim::set_faults(
+        {.resets = 0.02, .partitions = 0.005, .packet_loss = 0.03, .packet_duplication = 0.03});
+  }
   for (unsigned id = 0; id != clients * each; ++id) {
     const duration heavy = id / each % 2 == 0 ? 15ms : 0ms;
     books.orders.push_back({.id = id,
@@ -147,16 +157,17 @@ task<> requests() {
     const result<> ended = co_await within(life, run_server(books, machine));
     if (ended.error() != errc::timed_out) co_await ended.or_fail();
   };
+  const auto visit = [&](group& all) -> task<> {
+    co_await sleep(1s).or_fail();
+    for (std::size_t client = 0; client != clients; ++client) {
+      const auto own = std::span<const order>(books.orders).subspan(client * each, each);
+      all.spawn(be_a_client, std::ref(books), own, skewed ? 1U : 5U);
+      if (skewed) co_await sleep(1ms).or_fail();
+    }
+  };
+  const sim::host_options visitors{.runtime = {.shards = 1}, .stack = machine.stack};
   co_await serve_during(server, [&] {
-    return with_group([&](group& all) -> task<> {
-      co_await sleep(1s).or_fail();
-      for (std::size_t client = 0; client != clients; ++client) {
-        all.spawn(be_a_client, std::ref(books),
-                  std::span<const order>(books.orders).subspan(client * each, each),
-                  skewed ? 1U : 5U);
-        if (skewed) co_await sleep(1ms).or_fail();
-      }
-    });
+    return sim::run_host(3, visitors, [&] { return with_group(visit); });
   }).or_fail();
 }
 

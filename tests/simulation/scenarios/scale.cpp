@@ -86,14 +86,14 @@ result<std::vector<cost_curve>> measure_stealing() {
 }
 
 std::string table_of(const std::vector<cost_curve>& curves) {
-  std::string text = fmt::format("{:<42}", "wake-ups / steal attempts per job, on shards:");
-  for (const unsigned shards : shard_counts) text += fmt::format("{:>14}", shards);
+  std::string text = fmt::format("{:<45}", "wake-ups / steal attempts per job, on shards:");
+  for (const unsigned shards : shard_counts) text += fmt::format("{:>12}", shards);
   text += "  exponent\n";
   for (const cost_curve& curve : curves) {
     text += fmt::format("{:<45}", curve.workload);
     for (const stealing_cost& cost : curve.points) {
       text += fmt::format(
-          "{:>14}", fmt::format("{:.2f} / {:.2f}", cost.wake_ups_per_job, cost.attempts_per_job));
+          "{:>12}", fmt::format("{:.2f} / {:.0f}", cost.wake_ups_per_job, cost.attempts_per_job));
     }
     text += fmt::format("{:>10.2f}\n", curve.exponent());
   }

@@ -61,7 +61,8 @@ struct options {
   /// A run fails if it takes longer than this in virtual time, or more events than the next.
   duration time_limit = forever;
   std::uint64_t most_events = 20'000'000;
-  /// Writes each event and each line of the log to standard error as it happens.
+  /// Writes each event and each line of the log to standard error as it happens. So does
+  /// PINSHARD_SIMULATION_TRACE=1 in the environment.
   bool trace = false;
 
   /// For explore(): how many seeds it tries, from 1 up.
@@ -105,7 +106,7 @@ using body = std::function<task<>()>;
 [[nodiscard]] report run(std::uint64_t seed, const options& settings, const body& main);
 
 /// Gives the first run that fails, or else the last. If the environment has
-/// PINSHARD_SIMULATION_SEED it runs only that seed, and with PINSHARD_SIMULATION_TRACE=1 it traces.
+/// PINSHARD_SIMULATION_SEED it runs only that seed.
 [[nodiscard]] report explore(const options& settings, const body& main);
 
 // The rest is for the tasks, jobs and blocking calls of a simulation.

@@ -105,13 +105,11 @@ recovery& control_block::open_recovery() {
 /// Says whether there can still be text to take.
 bool control_block::on_fin_acknowledged() noexcept {
   recovery_.reset();
-  // A late copy of the segment that redeemed a cookie would open the connection again, and deliver
-  // its request twice. So such a one rests even if the peer closed first.
-  if (state_ == tcp_state::last_ack && !from_cookie_) {
+  if (state_ == tcp_state::last_ack) {
     finish(0);
     return false;
   }
-  if (state_ == tcp_state::closing || state_ == tcp_state::last_ack) {
+  if (state_ == tcp_state::closing) {
     state_ = tcp_state::time_wait;
     rest();
     return false;

@@ -286,7 +286,6 @@ class control_block final : public pooled,
   bool window_withdrawn_ : 1 = false;
   bool input_ended_ : 1 = false;
   bool unaccepted_ : 1 = false;  // a listening port holds it
-  bool from_cookie_ : 1 = false;
   bool resting_ : 1 = false;
   bool in_engine_ : 1 = true;
 };

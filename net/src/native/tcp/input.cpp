@@ -42,7 +42,6 @@ void control_block::take(const segment& arrived) {
 
 void control_block::take_cookie_ack(const segment& arrived) {
   ack_due_ = false;
-  from_cookie_ = true;
   take(arrived);
 }
 

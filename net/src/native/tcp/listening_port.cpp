@@ -88,6 +88,7 @@ void listening_port::take_ack(const segment& ack) {
   // Only a peer's first segment can redeem its cookie. A later one that has overtaken that, even a
   // bare ACK, must not cost it the connection, and cannot be told from a stranger's.
   if (!offer || !has_room()) return;
+  if (!cookies_->note_redeemed(engine_->keys().fingerprint(ack), engine_->time())) return;
   engine_->tally().add(counter::syn_cookies_taken);
   const segment syn{
       .path = ack.path, .number = ack.number - 1, .offer = *offer, .stamps = ack.stamps};

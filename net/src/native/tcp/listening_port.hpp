@@ -2,30 +2,14 @@
 #pragma once
 
 #include "control_block.hpp"
-#include "secrets.hpp"
+#include "cookie_watch.hpp"
 
 #include <pinshard/reactor/clock.hpp>
 
-#include <atomic>
 #include <functional>
 #include <memory>
 
 namespace pinshard::detail::native {
-
-/// Whether a port has cookies out. Its shards share one, since the shard that sends a cookie just
-/// before the port is spread is not the one that gets it back.
-class cookie_watch {
- public:
-  [[nodiscard]] bool any_out(time_point now) const noexcept { return now < until_.load(); }
-  /// It writes once a second, so that a flood does not have the shards fight over the cache line.
-  void note_sent(time_point now) noexcept {
-    const time_point needed = now + (2 * secrets::cookie_period);
-    if (until_.load() < needed) until_.store(needed + 1s);
-  }
-
- private:
-  std::atomic<time_point> until_;
-};
 
 /// Each of its two queues holds about `backlog`. Beyond that a SYN gets a cookie if the first is
 /// full, and is ignored if the second is. Destroying it resets what is in them.

@@ -104,6 +104,11 @@ sequence secrets::cookie_for(const segment& syn, time_point now) const noexcept 
   return cookie(syn.path, syn.number, pack(syn.offer), now);
 }
 
+std::uint64_t secrets::fingerprint(const segment& ack) const noexcept {
+  return hash(purpose::fingerprint, ack.path,
+              (std::uint64_t{ack.number.value} << 32U) | ack.acknowledges.value);
+}
+
 std::optional<syn_options> secrets::redeem(const segment& ack, time_point now) const noexcept {
   const sequence shown = ack.acknowledges - 1;
   const std::uint32_t options = shown.value & option_bits;

@@ -35,9 +35,11 @@ class secrets {
   /// Those options, with the MSS rounded down, if `ack` answers a cookie of ours.
   [[nodiscard]] std::optional<syn_options> redeem(const segment& ack,
                                                   time_point now) const noexcept;
+  /// The same for every segment that redeems one cookie.
+  [[nodiscard]] std::uint64_t fingerprint(const segment& ack) const noexcept;
 
  private:
-  enum class purpose : std::uint8_t { sequence, timestamp, port, table, cookie };
+  enum class purpose : std::uint8_t { sequence, timestamp, port, table, cookie, fingerprint };
 
   [[nodiscard]] std::uint64_t hash(purpose use, const flow& path,
                                    std::uint64_t more = 0) const noexcept;

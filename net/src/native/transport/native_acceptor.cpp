@@ -69,7 +69,10 @@ task<> native_acceptor::feed_this_shard(reception& server, std::atomic<unsigned>
   std::optional<door> guest;
   door& mine = &shard::current() == home_ ? door_ : guest.emplace(*this);
   if (++open_doors == shard_count()) {
-    mine.transport->shared().machine.flows.spread_port(local_address().port());
+    // On the shard that has the port so far, which then cannot be in the middle of opening a stray.
+    co_await call_on(home_->index(), [this] {
+      door_.transport->shared().machine.flows.spread_port(local_address().port());
+    }).or_fail();
   }
   for (bool paused = false;;) {
     co_await mine.wait().or_fail();
