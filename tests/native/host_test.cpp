@@ -284,6 +284,28 @@ TEST_F(host_queues, a_listener_on_one_shard_gets_the_flows_of_all) {
   EXPECT_EQ(server->shards[2].tally[counter::packets_lent], server->count(counter::packets_lent));
 }
 
+TEST_F(host_queues, a_syn_that_is_on_its_way_when_its_port_is_spread_goes_back_to_its_owner) {
+  start({}, {.device = {.queues = 2}});
+  listen(*server);
+  talkers_end = false;
+  connect(*client, server->address());  // so that no ARP is needed later
+  run_for(1s);
+  flow_directory& flows = server->shared->flows;
+  flows.free_port(service);
+  flows.claim_port(service, 0);
+  server->shards[0].stuck = true;
+  for (int each = 0; each != 8; ++each) connect(*client, server->address());
+  run_for(1ms);
+  ASSERT_GT(server->count(counter::packets_forwarded), 0);
+
+  // Their owner takes the repeated SYNs, while the first ones still wait for the other shard.
+  flows.spread_port(service);
+  run_for(1500ms);
+  server->shards[0].stuck = false;
+  run_for(1ms);
+  EXPECT_EQ(server->connections(), 9);
+}
+
 TEST_F(host_queues, a_connection_from_a_fixed_port_works_on_any_shard_and_leaves_no_trace) {
   start({.device = {.queues = 4, .has_rss = false}});
   listen(*server);
