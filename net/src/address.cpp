@@ -62,13 +62,14 @@ result<address> parse_ipv6(std::string_view text, const host_and_port& parts) {
 }
 
 /// A mistyped number such as "127.1" must not reach the resolver, which would find a meaning for
-/// it. Nor must a line break or a space: callers go on to put a name that was found in a header.
+/// it.
 bool looks_like_a_name(std::string_view host) {
-  constexpr std::string_view allowed =
-      "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_.";
-  return host.find_first_not_of(allowed) == std::string_view::npos &&
-         host.find_first_not_of("0123456789.") != std::string_view::npos;
+  return !host.starts_with('[') && host.find_first_not_of("0123456789.") != std::string_view::npos;
 }
+
+/// No line break or space, since callers go on to put a name that was found in a header.
+constexpr std::string_view in_a_name =
+    "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_.";
 
 }  // namespace
 
@@ -109,6 +110,9 @@ result<address> address::resolve_blocking(std::string_view text) {
   result<address> numeric = parse(text);
   const auto parts = split(text);
   if (numeric || !parts || !looks_like_a_name(parts->host)) return numeric;
+  if (parts->host.find_first_not_of(in_a_name) != std::string::npos) {
+    return malformed(text, "a host's name may have only letters, digits, '-', '_' and '.'");
+  }
 
   addrinfo wanted{};
   wanted.ai_socktype = SOCK_STREAM;

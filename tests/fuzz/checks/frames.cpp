@@ -34,7 +34,8 @@ class machine {
  public:
   explicit machine(cable& link)
       : link_(&link),
-        shared_(std::make_unique<heap_device>(link), 2, subnet(our_address, 24, 0), {1, 2}) {
+        shared_(std::make_unique<heap_device>(link), 2, subnet(our_address, 24, 0),
+                secret_key{1, 2}) {
     for (unsigned index = 0; index != 2; ++index) {
       host& added = shards_.emplace_back(shared_, index, timers_, tally_, memory_, now_);
       ports_.emplace_back(added.tcp(), 0, service, socket_settings(), 2, [] {});

@@ -5,6 +5,7 @@
 #include "http/body_decoder.hpp"
 #include "http/head.hpp"
 #include "http/syntax.hpp"
+#include "plain_chunks.hpp"
 
 #include <fmt/core.h>
 
@@ -33,6 +34,12 @@ struct transcript {
   std::string_view reason;
   bool operator==(const transcript&) const = default;
 };
+
+void verify_malformed(std::string_view chunks) {
+  constexpr std::size_t longest_size_line = 4096;
+  verify(chunks.size() >= longest_size_line || !plain::take_chunked_body(chunks),
+         "a plain decoder refuses the chunks that we refuse");
+}
 
 /// Makes the calls that a connection makes, without the waiting.
 class request_reader {
@@ -93,17 +100,25 @@ class request_reader {
   }
 
   std::optional<refusal> read_body(std::optional<std::uint64_t> length, std::string& body) {
+    std::string framed;
     for (body_decoder decoder(length, limits_); !decoder.done();) {
       if (input_.empty() && !receive()) return cut_short;
       const auto found = decoder.next(exact_copy(input_).text());
-      if (!found) return found.error();
+      if (!found) {
+        if (found.error().status == 400) verify_malformed(framed + input_);
+        return found.error();
+      }
       const std::size_t taken = found->framing + found->data;
       verify(taken != 0 && taken <= input_.size(), "the decoder takes some of what it is given");
       body.append(input_, found->framing, found->data);
+      framed.append(input_, 0, taken);
       input_.erase(0, taken);
       verify(body.size() <= limits_.body_limit, "a body is within its limit");
     }
     verify(body.size() == length.value_or(body.size()), "a body is as long as its head says");
+    std::string_view rest = framed;
+    verify(length || (plain::take_chunked_body(rest) == body && rest.empty()),
+           "a plain decoder finds the same body in the chunks, and the same end");
     return std::nullopt;
   }
 
