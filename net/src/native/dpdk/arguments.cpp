@@ -33,14 +33,14 @@ result<word_list> read_arguments(std::string_view text) {
   constexpr std::string_view joined = "--vdev=";
   word_list words;
   for (std::string& word : split(text, " \t\r\n")) {
+    if (word.starts_with(joined)) {
+      words.emplace_back("--vdev");
+      word.erase(0, joined.size());
+    }
     if (asks_for_help(word, words.empty() ? std::string_view() : words.back())) {
       return error(errc::invalid_argument,
                    "DPDK's help is not available here: its options are listed at "
                    "https://doc.dpdk.org/guides/linux_gsg/linux_eal_parameters.html");
-    }
-    if (word.starts_with(joined)) {
-      words.emplace_back("--vdev");
-      word.erase(0, joined.size());
     }
     words.push_back(std::move(word));
   }
