@@ -1,6 +1,8 @@
 """./dev explains itself, and refuses bad usage before it installs or builds anything."""
 
+import os
 import re
+import shutil
 
 import pytest
 
@@ -37,3 +39,25 @@ def test_the_help_of_fuzz_names_the_targets_that_meson_builds(launch):
     targets = sorted(re.findall(r"^  '(\w+)': \{$", declared, re.MULTILINE))
     words = launch(DEV, "fuzz", "--help").expect_exit(0).output.split()
     assert f"any of {', '.join(targets)} (default" in " ".join(words)
+
+
+def test_a_soak_builds_only_its_server(launch, tmp_path):
+    # A copy, among tools that only note their calls, can neither install nor build anything.
+    shutil.copy(DEV, tmp_path)
+    (tmp_path / "bench").symlink_to(CHECKOUT / "bench")
+    for folder in ("tools", "build/meson-private", "build/bench/peers"):
+        (tmp_path / folder).mkdir(parents=True)
+    for file in ("build.ninja", "meson-private/cmd_line.txt"):
+        (tmp_path / "build" / file).touch()
+    for name in "dpkg-query apt-get sudo micromamba meson ninja go cargo nginx".split():
+        tool = tmp_path / "tools" / name
+        tool.write_text(f'#!/bin/sh\necho {name} "$@" >>"{tmp_path}/calls"\necho installed\n')
+        tool.chmod(0o755)
+    env = {"PATH": f"{tmp_path}/tools:{os.environ['PATH']}", "XDG_CACHE_HOME": str(tmp_path)}
+
+    run = launch(tmp_path / "dev", "bench", "soak", "--connections", "10", env=env)
+    assert re.search("there is no program .*soak-server", run.expect_complaint(1))
+    calls = (tmp_path / "calls").read_text()
+    built = set(re.findall(r"^ninja -C build (.*)", calls, re.MULTILINE))
+    assert built == {"build.ninja", "bench/soak/soak-server"}
+    assert not re.search(r"^(go|cargo|micromamba) |wrk|tokio", calls, re.MULTILINE), calls
