@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 Value = TypeVar("Value")
 
-SECONDS_PER_UNIT = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, None: 1}
+SECONDS_PER_UNIT = {"ms": 0.001, "s": 1, "m": 60, "min": 60, "h": 3600, None: 1}
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ def parse_choices(text: str, known: Collection[str], what: str) -> tuple[str, ..
 
 
 def _as_seconds(text: str) -> float:
-    match = re.fullmatch(r"(\d+(?:\.\d+)?)(ms|s|m|h)?", text)
+    match = re.fullmatch(r"(\d+(?:\.\d+)?)(ms|s|min|m|h)?", text)
     return float(match[1]) * SECONDS_PER_UNIT[match[2]] if match else 0
 
 

@@ -1,17 +1,19 @@
 """A short soak passes and has every kind of peer, and each fault of a server fails it."""
 
 import asyncio
+import os
 import re
 import signal
 import socket
 import sys
 from collections import Counter
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
+from bench.c10k import options
 from bench.c10k.rig import readings
 from bench.c10k.soak import flatness, kinds, peer
 from bench.c10k.soak.event_loop import together
@@ -74,6 +76,7 @@ def test_a_short_soak_has_every_kind_and_leaves_no_process(soak, bench, servers)
         assert table[label]["steady"]["value"] > 0, label
     for label in kinds.OF_RESTARTS:
         assert table[label]["steady"]["value"] == 0 < table[label]["restarted"]["value"], label
+    assert table.keys() >= kinds.OPTIONAL.keys()
     assert not missing_from(
         output,
         f"two shards on {BACKEND_IN_THE_LOG}",
@@ -167,6 +170,32 @@ def test_an_interrupted_soak_reports_its_counts_and_leaves_no_process(soak, benc
     assert "interrupted" in run.expect_complaint(128 + signal.SIGINT)
     assert bench.table("What happened")["bytes checked"]["steady"]["value"] > 0
     assert servers() == []
+
+
+def is_running(pid):
+    """An orphan that has ended may never be reaped."""
+    with suppress(OSError):
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
+    return False
+
+
+def test_a_killed_soak_leaves_no_successor(soak, servers):
+    run = soak("soak --duration 8h --connections 10 --restart-interval 100ms")
+    met = set()
+    # The first successor has taken over once it has one of its own.
+    wait_until(lambda: met.update(servers()) or len(met) > 3, lambda: "a second successor")
+    run.send_signal(signal.SIGKILL)
+    run.expect_exit(-signal.SIGKILL)
+    try:
+        wait_until(lambda: not any(map(is_running, servers())), lambda: f"the end of {servers()}")
+    finally:
+        for pid in filter(is_running, servers()):
+            os.kill(pid, signal.SIGKILL)
+
+
+@pytest.mark.parametrize("text", ["20min", "20m", "1200s"])
+def test_minutes_are_spelled_as_for_a_server_or_more_briefly(text):
+    assert options.parse_seconds(text) == 1200
 
 
 def test_restarts_do_not_pile_up_ended_processes(launch):

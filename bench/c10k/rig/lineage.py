@@ -4,6 +4,7 @@ import ctypes
 import os
 import re
 import signal
+import subprocess
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -69,6 +70,21 @@ class Lineage:
         raise Failure(f"a restart was not over after {ANSWER_TIMEOUT_S} s")
 
 
+def _start_watchdog(group: int) -> "subprocess.Popen[bytes]":
+    """It kills the group when its input ends, which is also when we are killed.
+
+    The kernel does that for the first server only. In a session of its own, the watchdog is spared
+    by a signal to our group.
+    """
+    return subprocess.Popen(
+        ["/bin/sh", "-c", f"read -r _; kill -s KILL -- -{group}"],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    )
+
+
 @contextmanager
 def start_lineage(command: Command) -> Iterator[Lineage]:
     # A successor then becomes our child when its predecessor exits, and we learn how it ends.
@@ -76,8 +92,10 @@ def start_lineage(command: Command) -> Iterator[Lineage]:
     with start(command) as first:
         lineage = Lineage(first, await_port(first))
         try:
-            yield lineage
-            lineage.require_running()
+            # It has ended before the first one is reaped, and so while the group's id is ours.
+            with _start_watchdog(first.pid):
+                yield lineage
+                lineage.require_running()
         finally:
             # The first one began a process group. That also has a successor not yet in the log.
             os.killpg(first.pid, signal.SIGKILL)

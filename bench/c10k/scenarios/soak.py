@@ -24,6 +24,9 @@ from ..soak.subject import Holdings, Subject, start_subject
 LONGEST = "72h"
 MOST_CONNECTIONS = 40_000  # One source address has about 28,000 ports for each of two protocols.
 RESTARTED_SHARE = 0.1
+STEADY_ROUND_S = 20
+# Several turns fit between two restarts, and each wait has the second of silence that ends a drain.
+RESTARTED_ROUND_S = 3
 SAMPLES = 1200
 LEAST_SAMPLE_INTERVAL_S = 0.05
 POLL_INTERVAL_S = 0.2
@@ -31,7 +34,7 @@ POLL_INTERVAL_S = 0.2
 
 @dataclass(frozen=True)
 class Options(option.Common):
-    seconds: float = option.seconds("--duration", "20m", "how long to go on", LONGEST)
+    seconds: float = option.seconds("--duration", "20min", "how long to go on", LONGEST)
     connections: int = option.count(
         "--connections", 10_000, "kept open on the steady server", MOST_CONNECTIONS
     )
@@ -39,7 +42,7 @@ class Options(option.Common):
         "--restart-interval", "15s", "the mean time between the other server's restarts"
     )
     warm_up_seconds: float = option.seconds(
-        "--warm-up", "2m", "growth is judged after this, in a run that is twice as long", LONGEST
+        "--warm-up", "2min", "growth is judged after this, in a run that is twice as long", LONGEST
     )
     allowed_growth_mib: int = option.count("--allowed-growth", 1, "MiB that still count as flat")
     patience_seconds: float = option.seconds("--patience", "30s", "the most time for one visit")
@@ -60,10 +63,10 @@ class Soak:
     def __init__(self, options: Options, steady: Subject, restarted: Subject):
         self._options = options
         self._steady, self._restarted = (
-            Crowd(subject, kept, options.seed, options.patience_seconds)
-            for subject, kept in (
-                (steady, options.connections),
-                (restarted, options.restarted_connections),
+            Crowd(subject, kept, round_s, options.seed, options.patience_seconds)
+            for subject, kept, round_s in (
+                (steady, options.connections, STEADY_ROUND_S),
+                (restarted, options.restarted_connections, RESTARTED_ROUND_S),
             )
         )
         self._crowds = self._steady, self._restarted
@@ -108,7 +111,7 @@ class Soak:
             journal.progress("opening the connections")
             await together(*(crowd.call_the_roll() for crowd in self._crowds))
             await together(self._watch(), self._restart(), *(crowd.run() for crowd in self._crowds))
-            await together(*(crowd.call_the_roll() for crowd in self._crowds))
+            await together(*(crowd.dismiss() for crowd in self._crowds))
         for crowd in self._crowds:
             await crowd.subject.read_counters()
 
@@ -116,10 +119,8 @@ class Soak:
 def _report_counts(steady: Subject, restarted: Subject) -> None:
     journal.heading("What happened")
     counts = steady.counts, restarted.counts
-    rows = [
-        Row(label, [cells.number(each[key]) for each in counts])
-        for label, key in (kinds.TOTALS | kinds.ON_ANY_SERVER | kinds.OF_RESTARTS).items()
-    ]
+    keys = kinds.TOTALS | kinds.ON_ANY_SERVER | kinds.OF_RESTARTS | kinds.OPTIONAL
+    rows = [Row(label, [cells.number(each[key]) for each in counts]) for label, key in keys.items()]
     journal.table(["", "steady", "restarted"], rows)
 
 

@@ -2,7 +2,6 @@
 
 import asyncio
 import random
-import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, closing, suppress
 
@@ -12,24 +11,22 @@ from .kinds import MOVES
 from .messages import exchange, request
 from .peer import Drained, Ended, Peer, WrongByte
 from .subject import Subject
-from .visits import BOTH, SURGE, VISITS, Chance, Visit, any_size
+from .visits import BOTH, SURGE, VISITS, Chance, Visit, any_size, take_leave
 
 # Each keeper takes turns among its share of the kept connections.
 KEEPERS = 32
-ROUND_S = 20
 SHARE_REPLACED_IN_A_ROUND = 0.05
 
 MEAN_PAUSE_BETWEEN_SURGES_S = 20
 PAUSE_UNTIL_FIRST_MOVES_S = 0.5
-# A little under the shortest timeout of the server's impatient ports.
-IMPATIENCE_S = 0.1
 
 MOST_VISITORS = sum(len(each.ports) for each in (*VISITS, *SURGE))
 
 
 class Crowd:
-    def __init__(self, subject: Subject, kept: int, seed: int, patience_s: float):
-        self.subject = subject
+    def __init__(self, subject: Subject, kept: int, round_s: float, seed: int, patience_s: float):
+        """`round_s` is the mean time between a kept connection's turns."""
+        self.subject, self.round_s = subject, round_s
         self._seed, self._patience_s = seed, patience_s
         self._kept: dict[int, Peer] = {}
         self._shares = [range(first, kept, KEEPERS) for first in range(min(KEEPERS, kept))]
@@ -46,9 +43,8 @@ class Crowd:
         return not self._time_is_up.is_set()
 
     @asynccontextmanager
-    async def _judged(self, kind: str, port: str) -> AsyncIterator[None]:
-        where = f"from {self.subject.name}, among {kind} over {port}"
-        began = time.monotonic()
+    async def _judged(self, kind: str, peer: Peer) -> AsyncIterator[None]:
+        where = f"from {self.subject.name}, among {kind} over {peer.port_name}"
         try:
             async with asyncio.timeout(self._patience_s):
                 yield
@@ -57,46 +53,61 @@ class Crowd:
         except WrongByte as wrong:
             raise Failure(f"a wrong byte {where}: {wrong}") from None
         except Ended as how:
-            # On a busy machine an impatient port may drop a peer before it has had its say.
-            if not port.startswith("impatient") or time.monotonic() - began < IMPATIENCE_S:
+            if not peer.may_be_dropped_as_late:
                 raise Failure(f"a lost reply {where}: the connection was {how}") from None
+            self.subject.seen["late"] += 1
         except TimeoutError:
             raise Failure(f"no answer {where} within {self._patience_s:g} s") from None
         except OSError as error:
             raise Failure(f"no connection {where}: {error}") from None
 
     async def _open_kept(self, index: int) -> None:
-        port = BOTH[index % len(BOTH)]
         if index in self._kept:
             self._kept[index].close()
-        self._kept[index] = Peer(self.subject, port)
-        async with self._judged("kept connections", port):
-            await self._kept[index].connect()
+        peer = self._kept[index] = Peer(self.subject, BOTH[index % len(BOTH)])
+        async with self._judged("kept connections", peer):
+            await peer.connect()
+
+    async def _echo_on_kept(self, index: int, chance: Chance, *, then_leave: bool = False) -> bool:
+        """Says whether all went without a drain."""
+        peer = self._kept[index]
+        async with self._judged("kept connections", peer):
+            await exchange(peer, request(peer, chance, any_size(chance)))
+            if then_leave:
+                await take_leave(peer, chance)
+            return True
+        return False
+
+    async def _replace_kept(self, index: int, chance: Chance) -> None:
+        """With an echo at once, since the next restart may come before its next turn."""
+        await self._open_kept(index)
+        while not await self._echo_on_kept(index, chance):
+            await self._open_kept(index)
 
     async def _use_kept(self, index: int, chance: Chance, *, then_replace: bool) -> None:
-        peer, stays = self._kept[index], False
-        async with self._judged("kept connections", BOTH[index % len(BOTH)]):
-            await exchange(peer, request(peer, chance, any_size(chance)))
-            stays = not then_replace
-        if not stays:
-            await self._open_kept(index)
+        if has_lasted := await self._echo_on_kept(index, chance, then_leave=then_replace):
+            self.subject.seen["turns"] += 1
+        if then_replace or not has_lasted:
+            await self._replace_kept(index, chance)
 
     async def _keep(self, share: range) -> None:
         chance = self._chance(f"keeper {share.start}")
         while True:
             for index in share:
-                if not await self.pause(chance.uniform(0.5, 1.5) * ROUND_S / len(share)):
+                if not await self.pause(chance.uniform(0.5, 1.5) * self.round_s / len(share)):
                     return
                 replaced = chance.random() < SHARE_REPLACED_IN_A_ROUND
                 await self._use_kept(index, chance, then_replace=replaced)
 
     async def _visit_once(self, visit: Visit, port: str, chance: Chance) -> None:
         with closing(Peer(self.subject, port)) as peer:
-            async with self._judged(visit.name, port):
+            async with self._judged(visit.name, peer):
                 if visit.has_small_buffers:
                     peer.shrink_kernel_buffers()
                 await peer.connect()
                 await visit.behave(peer, chance)
+                if visit.takes_leave:
+                    await take_leave(peer, chance)
                 self.subject.seen[visit.name] += 1
 
     async def _visit(self, visit: Visit, port: str) -> None:
@@ -124,13 +135,20 @@ class Crowd:
     async def _call_the_roll(self, share: range) -> None:
         chance = self._chance(f"roll {share.start}")
         for index in share:
-            if index not in self._kept:
-                await self._open_kept(index)
-            await self._use_kept(index, chance, then_replace=False)
+            await self._replace_kept(index, chance)
 
     async def call_the_roll(self) -> None:
-        """Makes an exchange on every kept connection. The first call opens them."""
+        """Opens the kept connections, and makes an exchange on each."""
         await together(*map(self._call_the_roll, self._shares))
+
+    async def _dismiss(self, share: range) -> None:
+        chance = self._chance(f"dismissal {share.start}")
+        for index in share:
+            await self._echo_on_kept(index, chance, then_leave=True)
+
+    async def dismiss(self) -> None:
+        """Makes a last exchange on every kept connection."""
+        await together(*map(self._dismiss, self._shares))
 
     async def run(self) -> None:
         """Until stop(), after which every visit is still seen to its end."""

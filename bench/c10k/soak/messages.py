@@ -44,27 +44,37 @@ async def _expect_response(
         [f"HTTP/1.1 {each.value} {each.phrase}\r\nDate: ".encode() for each in statuses]
     )
     fields = f" GMT\r\nContent-Type: {kind}\r\nContent-Length: {len(body)}\r\n"
-    try:
-        await peer.expect(SOME_DATE, ignoring=ONLY_THE_FORM)
-        await peer.expect(fields.encode())
-        ending = await peer.expect_one_of(endings)
-        await peer.expect(body)
-    except Drained:
-        raise Ended("drained in the middle of a response") from None
+    await peer.expect(SOME_DATE, ignoring=ONLY_THE_FORM)
+    await peer.expect(fields.encode())
+    ending = await peer.expect_one_of(endings)
+    await peer.expect(body)
     return ending
 
 
 async def expect_echo(
-    peer: Peer, sent: Request, statuses: Sequence[HTTPStatus] = (HTTPStatus.OK,)
+    peer: Peer,
+    sent: Request,
+    statuses: Sequence[HTTPStatus] = (HTTPStatus.OK,),
+    *,
+    has_more_pipelined: bool = False,
+    handler_lingers: bool = False,
 ) -> None:
-    if not peer.speaks_http:
+    if peer.speaks_http:
+        ending = await _expect_response(peer, statuses, JUST_BYTES, [STAYING, CLOSING], sent.body)
+    else:
         await peer.expect(sent.body)
-        peer.note_reply()
-        return
-    ending = await _expect_response(peer, statuses, JUST_BYTES, [STAYING, CLOSING], sent.body)
+        ending = STAYING
     peer.note_reply()
-    if ending == CLOSING:
-        raise Drained() if peer.has_met_a_restart else Ended("given its last reply for no reason")
+    if ending == CLOSING or not has_more_pipelined:
+        peer.require_no_leftovers()
+    if ending == STAYING:
+        return
+    if not peer.has_met_a_restart:
+        raise Ended("given its last reply for no reason")
+    # A request that the server never reads may turn the end into a reset.
+    if not has_more_pipelined and not handler_lingers:
+        await peer.expect_end()
+    raise Drained()
 
 
 async def expect_refusal(peer: Peer, status: HTTPStatus, reason: str) -> None:
@@ -73,6 +83,6 @@ async def expect_refusal(peer: Peer, status: HTTPStatus, reason: str) -> None:
     await peer.expect_end()
 
 
-async def exchange(peer: Peer, sent: Request) -> None:
+async def exchange(peer: Peer, sent: Request, *, handler_lingers: bool = False) -> None:
     await peer.send(bytes(sent))
-    await expect_echo(peer, sent)
+    await expect_echo(peer, sent, handler_lingers=handler_lingers)

@@ -15,6 +15,8 @@ SMALL_KERNEL_BUFFER_BYTES = 64 * 1024
 SHOWN_BYTES = 24
 # A drain may close a connection that has been silent for a second, by a clock that lags a little.
 DRAINABLE_SILENCE_S = 0.9
+# Well under the idle timeout of the server's impatient ports, which goes by the same clock.
+IMPATIENCE_S = 0.1
 
 
 class WrongByte(Exception):
@@ -32,6 +34,7 @@ class Drained(Exception):
 class Peer:
     def __init__(self, subject: Subject, port_name: str):
         self.subject = subject
+        self.port_name = port_name
         self.speaks_http = port_name.endswith("HTTP")
         self._port = subject.ports[port_name]
         self._loop = asyncio.get_running_loop()
@@ -39,10 +42,11 @@ class Peer:
         self._socket.setblocking(False)
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self._unchecked = b""
-        self._checked_bytes = 0
+        self._checked_bytes = self._last_reply_ended_at = 0
         self._restarts_before = subject.seen["restarts"]
         self._last_send_began = time.monotonic()
-        self._has_been_silent = self._has_been_answered = False
+        self._longest_silence_s: float | None = None  # Before a send, since the last reply.
+        self._has_been_answered = False
         self.read_pause_s = 0.0
 
     def shrink_kernel_buffers(self) -> None:
@@ -64,20 +68,45 @@ class Peer:
     def has_met_a_restart(self) -> bool:
         return self.subject.restarts_begun > self._restarts_before
 
+    @property
+    def last_send_began(self) -> float:
+        """Before the first, it is when the connection was about to be opened."""
+        return self._last_send_began
+
+    @property
+    def _is_amid_a_reply(self) -> bool:
+        return bool(self._unchecked) or self._checked_bytes > self._last_reply_ended_at
+
+    def _has_been_silent_for(self, seconds: float) -> bool:
+        return self._longest_silence_s is not None and self._longest_silence_s >= seconds
+
+    @property
+    def may_be_dropped_as_late(self) -> bool:
+        """On a busy machine an impatient port may drop a peer before it has had its say."""
+        is_unheard = not self._has_been_answered and not self._is_amid_a_reply
+        is_late = self._has_been_silent_for(IMPATIENCE_S)
+        return self.port_name.startswith("impatient") and is_unheard and is_late
+
     def _ending(self, how: str) -> Exception:
-        return Drained() if self.has_met_a_restart and self._has_been_silent else Ended(how)
+        # The TCP echo cannot tell a silence within a message from one between two.
+        if self.speaks_http and self._is_amid_a_reply:
+            return Ended(f"{how} in the middle of a response")
+        is_drainable = self.has_met_a_restart and self._has_been_silent_for(DRAINABLE_SILENCE_S)
+        return Drained() if is_drainable else Ended(how)
 
     def _note_speech(self, began: float) -> None:
-        self._has_been_silent |= time.monotonic() - self._last_send_began >= DRAINABLE_SILENCE_S
+        silence_s = time.monotonic() - self._last_send_began
+        self._longest_silence_s = max(self._longest_silence_s or 0, silence_s)
         self._last_send_began = began
 
     def note_reply(self) -> None:
         self._has_been_answered = True
+        self._last_reply_ended_at = self._checked_bytes
         self.subject.seen["replies"] += 1
 
     async def send(self, data: bytes) -> None:
         if self._has_been_answered:  # So an earlier silence excuses nothing more.
-            self._has_been_silent = self._has_been_answered = False
+            self._longest_silence_s, self._has_been_answered = None, False
         for start in range(0, len(data), PIECE_BYTES):
             began = time.monotonic()
             try:
@@ -147,6 +176,15 @@ class Peer:
             if not any(choice.startswith(self._unchecked) for choice in choices):
                 raise self._wrong_byte(choices[0])
             await self._receive_more()
+
+    def require_a_timeout_since(self, moment: float) -> None:
+        """For a connection that an impatient port has ended."""
+        if (waited_s := time.monotonic() - moment) < IMPATIENCE_S:
+            raise Ended(f"dropped after {waited_s * 1000:.0f} ms, before any timeout")
+
+    def require_no_leftovers(self) -> None:
+        if self._unchecked:
+            raise self._wrong_byte(b"")
 
     async def expect_end(self) -> None:
         if self._unchecked or await self._receive():

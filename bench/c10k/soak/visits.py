@@ -32,6 +32,13 @@ def any_size(chance: Chance) -> int:
     return int(2 ** chance.uniform(1, 15))
 
 
+async def take_leave(peer: Peer, chance: Chance) -> None:
+    """Only a peer that stays for the end can tell that nothing follows its last reply."""
+    if chance.random() < 0.5:
+        peer.end_output()
+        await peer.expect_end()
+
+
 async def talk_briefly(peer: Peer, chance: Chance) -> None:
     for _ in range(chance.choice((0, 1, 1, 2, 10))):
         await exchange(peer, request(peer, chance, any_size(chance)))
@@ -42,7 +49,7 @@ async def pipeline(peer: Peer, chance: Chance) -> None:
 
     async def take_replies() -> None:
         for each in requests:
-            await expect_echo(peer, each)
+            await expect_echo(peer, each, has_more_pipelined=each is not requests[-1])
 
     await together(peer.send_beside_a_reader(b"".join(map(bytes, requests))), take_replies())
 
@@ -116,6 +123,7 @@ async def fall_silent(peer: Peer, chance: Chance) -> None:
     if chance.random() < 0.5:
         await exchange(peer, request(peer, chance, ONE_PACKET_BYTES))
     await peer.expect_end()
+    peer.require_a_timeout_since(peer.last_send_began)
 
 
 async def fall_silent_mid_request(peer: Peer, chance: Chance) -> None:
@@ -124,9 +132,11 @@ async def fall_silent_mid_request(peer: Peer, chance: Chance) -> None:
 
 
 async def stop_reading(peer: Peer, chance: Chance) -> None:
+    opened = peer.last_send_began
     with suppress(Ended):
         while True:
             await peer.send(bytes(request(peer, chance, FLOOD_BYTES, "/pieces")))
+    peer.require_a_timeout_since(opened)
 
 
 async def race_a_deadline(peer: Peer, chance: Chance) -> None:
@@ -144,7 +154,7 @@ async def race_a_deadline(peer: Peer, chance: Chance) -> None:
 async def abandon_a_handler(peer: Peer, chance: Chance) -> None:
     path = f"/linger/{chance.choice(('wait', 'job'))}/{FOR_EVER}"
     try:
-        await exchange(peer, request(peer, chance, any_size(chance), path))
+        await exchange(peer, request(peer, chance, any_size(chance), path), handler_lingers=True)
         # The server learns of a reset in another way once it has seen the end of the input.
         if path.startswith("/linger/wait") and chance.random() < 0.5:
             peer.end_output()
@@ -174,13 +184,15 @@ class Visit:
     ports: tuple[str, ...]
     mean_pause_s: float
     has_small_buffers: bool = False
+    # It leaves its connection open both ways, with no reply owed.
+    takes_leave: bool = False
 
 
 VISITS = (
-    Visit("brief visits", talk_briefly, BOTH, 0.05),
-    Visit("pipelines", pipeline, BOTH, 0.4),
-    Visit("slow readers", read_slowly, BOTH, 1, has_small_buffers=True),
-    Visit("slow writers", write_slowly, BOTH, 0.5),
+    Visit("brief visits", talk_briefly, BOTH, 0.05, takes_leave=True),
+    Visit("pipelines", pipeline, BOTH, 0.4, takes_leave=True),
+    Visit("slow readers", read_slowly, BOTH, 1, has_small_buffers=True, takes_leave=True),
+    Visit("slow writers", write_slowly, BOTH, 0.5, takes_leave=True),
     Visit("half-closes", half_close, BOTH, 0.2),
     Visit("resets", reset, BOTH, 0.2),
     Visit("resets with full queues", reset_when_blocked, BOTH, 0.5, has_small_buffers=True),
@@ -188,12 +200,12 @@ VISITS = (
     Visit("silences until dropped", fall_silent, IMPATIENT_BOTH, 0.05),
     Visit("silences in mid-request", fall_silent_mid_request, IMPATIENT_HTTP, 0.05),
     Visit("readers that stop for good", stop_reading, IMPATIENT_BOTH, 0.2, has_small_buffers=True),
-    Visit("races with a deadline", race_a_deadline, HTTP, 0.1),
+    Visit("races with a deadline", race_a_deadline, HTTP, 0.1, takes_leave=True),
     Visit("resets under a handler", abandon_a_handler, HTTP, 0.1),
 )
 
 # These come all at once: the chatterers that share the hog's shard are then moved.
 SURGE = (
     Visit("hogs", hog_a_shard, HTTP, 0),
-    Visit("chatterers", chatter, 6 * BOTH, 0),
+    Visit("chatterers", chatter, 6 * BOTH, 0, takes_leave=True),
 )
