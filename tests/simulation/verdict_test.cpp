@@ -50,7 +50,7 @@ TEST(a_deadlock, fails_the_run_with_the_tree_of_tasks_of_every_host) {
 TEST(a_run_that_has_failed, still_ends_its_tasks_if_they_can_be_cancelled) {
   const auto held = std::make_shared<int>();
   const sim::report run = sim::run(1, {}, [&]() -> task<> {
-    const std::shared_ptr<int> copy = held;
+    const std::vector<std::shared_ptr<int>> copies(1, held);
     co_await sleep(forever).or_fail();
   });
   EXPECT_THAT(run.failure.message(), StartsWith("a deadlock: "));

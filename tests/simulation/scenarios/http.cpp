@@ -129,10 +129,26 @@ task<> run_server(ledger& books, const sim::host_options& machine) {
   });
 }
 
+std::vector<order> any_orders(unsigned count) {
+  std::vector<order> orders(count);
+  for (unsigned id = 0; id != count; ++id) {
+    orders[id] = {id, any_size(20'000), any_time(200us), static_cast<order::kind>(sim::pick(0, 3))};
+  }
+  return orders;
+}
+
+/// Every other client is heavy, so that one of two shards is busy for long enough to shed some.
+std::vector<order> skewed_orders(unsigned clients, unsigned each) {
+  std::vector<order> orders(std::size_t{clients} * each);
+  for (unsigned id = 0; id != orders.size(); ++id) {
+    orders[id] = {id, any_size(100), id / each % 2 == 0 ? 15ms : 0ms, order::kind::post};
+  }
+  return orders;
+}
+
 }  // namespace
 
 task<> requests() {
-  // Every other client is heavy, so that one of two shards is busy for long enough to shed some.
   const bool skewed = sim::chance(0.25);
   const bool native = !skewed && sim::chance(0.15);
   sim::host_options machine = any_host(skewed || native ? 2 : 64);
@@ -144,13 +160,7 @@ task<> requests() {
     sim::set_faults(
         {.resets = 0.02, .partitions = 0.005, .packet_loss = 0.03, .packet_duplication = 0.03});
   }
-  for (unsigned id = 0; id != clients * each; ++id) {
-    const duration heavy = id / each % 2 == 0 ? 15ms : 0ms;
-    books.orders.push_back({.id = id,
-                            .size = any_size(skewed ? 100 : 20'000),
-                            .work = skewed ? heavy : any_time(200us),
-                            .how = static_cast<order::kind>(skewed ? 2 : sim::pick(0, 3))});
-  }
+  books.orders = skewed ? skewed_orders(clients, each) : any_orders(clients * each);
 
   const auto server = [&]() -> task<> {
     const duration life = books.drains ? 1s + sim::pick(0ns, skewed ? 700ms : 10ms) : forever;
