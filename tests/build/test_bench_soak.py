@@ -76,7 +76,8 @@ def test_a_short_soak_has_every_kind_and_leaves_no_process(soak, bench, servers)
         assert table[label]["steady"]["value"] > 0, label
     for label in kinds.OF_RESTARTS:
         assert table[label]["steady"]["value"] == 0 < table[label]["restarted"]["value"], label
-    assert table.keys() >= kinds.OPTIONAL.keys()
+    for label in kinds.OPTIONAL:
+        assert table[label]["steady"]["value"] < table["echoes"]["steady"]["value"], label
     assert not missing_from(
         output,
         f"two shards on {BACKEND_IN_THE_LOG}",

@@ -86,7 +86,7 @@ class Crowd:
 
     async def _use_kept(self, index: int, chance: Chance, *, then_replace: bool) -> None:
         if has_lasted := await self._echo_on_kept(index, chance, then_leave=then_replace):
-            self.subject.seen["turns"] += 1
+            self.subject.seen["kept replies"] += 1
         if then_replace or not has_lasted:
             await self._replace_kept(index, chance)
 

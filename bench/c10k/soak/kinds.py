@@ -23,7 +23,7 @@ ON_ANY_SERVER = {
 OF_RESTARTS = {"restarts": "restarts", "connections ended by a drain": "drained"}
 TOTALS = {"connections opened": "connections", "echoes": "replies", "bytes checked": "bytes"}
 # A short run, or one on a quiet machine, may have none of these.
-OPTIONAL = {"echoes after a round's wait": "turns", "late peers that were dropped": "late"}
+OPTIONAL = {"echoes after a round's wait": "kept replies", "late peers that were dropped": "late"}
 
 
 def missing(subject: Subject, kinds: dict[str, str]) -> list[str]:
