@@ -88,8 +88,8 @@ task<std::string> read_body(tcp::reader& from, std::string head) {
 }
 
 /// Takes from the front of `unanswered` each that is answered, until the server closes.
-task<> exchange(std::span<const order>& unanswered, std::size_t depth) {
-  tcp::connection server = co_await tcp::connect(site, {.no_delay = true}).or_fail();
+task<> exchange(std::span<const order>& unanswered, std::size_t depth, duration patience) {
+  tcp::connection server = co_await tcp::connect(site, {.idle_timeout = patience}).or_fail();
   tcp::reader replies(server);
   while (!unanswered.empty()) {
     const auto batch =
@@ -108,7 +108,8 @@ task<> exchange(std::span<const order>& unanswered, std::size_t depth) {
 }
 
 task<> be_a_client(ledger& books, std::span<const order> unanswered, std::size_t depth) {
-  const result<> outcome = co_await exchange(unanswered, depth);
+  // A reset is sent only once, so where packets are lost a silent client may never hear of it.
+  const result<> outcome = co_await exchange(unanswered, depth, books.breaks ? 1h : forever);
   if (books.breaks) co_return;
   expect(unanswered.empty() || books.drains, "a client was left with {} requests: {}",
          unanswered.size(), outcome.error().message());

@@ -127,6 +127,8 @@ task<tcp::connection> connect_in_the_end() {
 task<> be_a_client(exchange& plan, unsigned stream) {
   co_await sleep(any_time(plan.promised == promise::all_or_nothing ? 1ms : 10ms)).or_fail();
   tcp::connection server = co_await connect_in_the_end().or_fail();
+  // A reset is sent only once, so where packets are lost a silent client may never hear of it.
+  if (plan.promised >= promise::no_false_end) server.set_idle_timeout(1h);
   const result<address> own = server.local_address();
   if (sim::chance(0.1)) {
     // One that vanishes must harm nobody else.
