@@ -2,6 +2,7 @@
 // with.
 #include "../../net/src/http/head.hpp"
 #include "../../net/src/http/syntax.hpp"
+#include "../fuzz/input.hpp"
 #include "beast_oracle.hpp"
 
 #include <gtest/gtest.h>
@@ -84,15 +85,7 @@ class forger {
   std::mt19937_64 random_{9112};
 };
 
-/// Has no byte to spare, so that a sanitizer sees any read past the end.
-class exact_copy {
- public:
-  explicit exact_copy(std::string_view text) : bytes_(text.begin(), text.end()) {}
-  [[nodiscard]] std::string_view text() const { return {bytes_.data(), bytes_.size()}; }
-
- private:
-  std::vector<char> bytes_;
-};
+using fuzz::exact_copy;
 
 auto summary(const head_size& size) {
   return size ? std::tuple(*size, 0, ""sv)
