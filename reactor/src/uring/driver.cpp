@@ -102,6 +102,11 @@ class uring_driver final : public driver {
 
   void wait(duration timeout) noexcept override {
     ring_.enter(starved_.empty() ? timeout : 0ns);
+    // Another core queues work first and raises the flag after it, by when the work may be done.
+    // Only more work lowers that flag, and until then the shard would never sleep.
+    if (ring_.announces_in_vain()) [[unlikely]] {
+      wake();
+    }
     if (!ring_.has_submissions()) used_messages_ = used_pieces_ = 0;
   }
 

@@ -52,6 +52,11 @@ class ring {
            io_uring_cq_ready(&ring_) != 0;
   }
 
+  /// Right after enter(): whether the kernel says that it has work, and yet has posted nothing.
+  [[nodiscard]] bool announces_in_vain() const noexcept {
+    return io_uring_cq_ready(&ring_) == 0 && has_completions();
+  }
+
   /// Shows and removes each posted completion. `visit` may submit.
   template <class Visitor>
   void consume_completions(Visitor visit) noexcept {
