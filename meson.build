@@ -39,6 +39,18 @@ hiredis_dep = dependency(
   include_type: 'system',
   required: get_option('hiredis'),
 )
+openssl_dep = dependency(
+  'openssl',
+  version: '>=3.0',
+  include_type: 'system',
+  required: get_option('openssl'),
+)
+cares_dep = dependency(
+  'libcares',
+  version: '>=1.18',
+  include_type: 'system',
+  required: get_option('c-ares'),
+)
 
 subdir('reactor')
 subdir('sched')
@@ -47,13 +59,18 @@ subdir('net')
 pinshard_dep = net_dep
 meson.override_dependency('pinshard', pinshard_dep)
 
+required = ['fmt', 'hwloc', 'libdw', 'liburing']
+foreach name, optional : {'hiredis': hiredis_dep, 'openssl': openssl_dep, 'libcares': cares_dep}
+  required += optional.found() ? name : []
+endforeach
+
 import('pkgconfig').generate(
   net_lib,
   name: 'pinshard',
   filebase: 'pinshard',
   description: 'Pinned io_uring shards and coroutines, for servers with very many connections',
   libraries: [sched_lib, reactor_lib, threads_dep],
-  requires: ['fmt', 'hwloc', 'libdw', 'liburing'] + (hiredis_dep.found() ? ['hiredis'] : []),
+  requires: required,
   extra_cflags: ['-std=c++23'],
 )
 

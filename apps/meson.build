@@ -54,3 +54,8 @@ executable(
 )
 
 subdir('lab')
+
+subdir('examples/chat')
+subdir('examples/gateway')
+subdir('examples/kv')
+subdir('examples/proxy')

@@ -12,6 +12,14 @@ endif
 
 subdir('src/native')
 
+net_sources = []
+subdir('src/dns')
+subdir('src/http/client')
+subdir('src/http/static_files')
+subdir('src/tls')
+subdir('src/udp')
+subdir('src/websocket')
+
 net_lib = library(
   'pinshard-net',
   files(
@@ -96,6 +104,7 @@ net_lib = library(
     'src/text.cpp',
     'src/units.cpp',
   ),
+  net_sources,
   redis_sources,
   native_sources,
   cpp_args: [
@@ -103,7 +112,7 @@ net_lib = library(
     hiredis_dep.found() ? '-DPINSHARD_HAS_HIREDIS' : [],
   ],
   include_directories: net_include,
-  dependencies: [sched_dep, fmt_dep, libdw_dep, hiredis_dep, dpdk_link_dep],
+  dependencies: [sched_dep, fmt_dep, libdw_dep, hiredis_dep, openssl_dep, cares_dep, dpdk_link_dep],
   link_whole: dpdk_device_lib,
   install: true,
 )

@@ -1,5 +1,7 @@
 sched_include = include_directories('include')
 
+subdir('src/files')
+
 sched_lib = library(
   'pinshard-sched',
   files(
@@ -44,6 +46,7 @@ sched_lib = library(
     'src/topology/cpu_quota.cpp',
     'src/topology/topology.cpp',
   ),
+  file_sources,
   include_directories: sched_include,
   dependencies: [reactor_dep, threads_dep, hwloc_dep, fmt_dep],
   install: true,

@@ -23,7 +23,16 @@ from pathlib import Path
 COMPILER = "clang++-19"
 TIDY = "clang-tidy-19"
 LAYERS = ("reactor", "sched", "net")
-HIDDEN_LIBRARIES = ("liburing", "hwloc", "/CLI/", "/boost/", "/openssl/", "/dpdk/", "hiredis")
+HIDDEN_LIBRARIES = (
+    "liburing",
+    "hwloc",
+    "/CLI/",
+    "/boost/",
+    "/openssl/",
+    "/dpdk/",
+    "hiredis",
+    "/ares",
+)
 BATCH_SIZE = 8
 PASSES = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "pinshard" / "lint"
 

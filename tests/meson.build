@@ -89,10 +89,16 @@ suites = {
   ],
 }
 
+subdir('dns')
 subdir('dpdk')
+subdir('files')
 subdir('fuzz')
+subdir('http_client')
 subdir('native')
 subdir('simulation')
+subdir('streams')
+subdir('udp')
+subdir('websocket')
 
 # These replace the allocator, which a sanitizer does too.
 if get_option('b_sanitize') == 'none'

@@ -19,6 +19,8 @@
 namespace pinshard {
 namespace {
 
+constexpr std::string_view unix_prefix = "unix:";
+
 struct host_and_port {
   std::string host;
   std::uint16_t port;
@@ -91,7 +93,30 @@ address address::ipv6(std::array<std::uint8_t, 16> host, std::uint16_t port,
   return made;
 }
 
+result<address> address::unix_socket(std::string_view path) {
+  const auto wrong = [&](std::string_view why) {
+    return malformed(fmt::format("{}{}", unix_prefix, path), why);
+  };
+  if (path.empty() || path == "@") return wrong("a path must follow, as in unix:/run/app.sock");
+  if (path.size() > longest_path) {
+    return wrong(fmt::format("the path may have at most {} bytes", longest_path));
+  }
+  if (std::ranges::any_of(path, [](unsigned char each) { return each < ' ' || each == 0x7f; })) {
+    return wrong("the path may have no control character");
+  }
+  address made = unnamed_unix_socket();
+  made.path_ = path;
+  return made;
+}
+
+address address::unnamed_unix_socket() noexcept {
+  address made;
+  made.family_ = family::unix_socket;
+  return made;
+}
+
 result<address> address::parse(std::string_view text) {
+  if (text.starts_with(unix_prefix)) return unix_socket(text.substr(unix_prefix.size()));
   const auto parts = split(text);
   if (!parts) return parts.error();
   if (parts->host.empty()) return address().with_port(parts->port);
@@ -109,7 +134,8 @@ result<address> address::resolve_blocking(std::string_view text) {
                   "address::resolve_blocking() would block a shard: call it before they start");
   result<address> numeric = parse(text);
   const auto parts = split(text);
-  if (numeric || !parts || !looks_like_a_name(parts->host)) return numeric;
+  if (numeric || text.starts_with(unix_prefix) || !parts || !looks_like_a_name(parts->host))
+    return numeric;
   if (parts->host.find_first_not_of(in_a_name) != std::string::npos) {
     return malformed(text, "a host's name may have only letters, digits, '-', '_' and '.'");
   }
@@ -129,13 +155,13 @@ result<address> address::resolve_blocking(std::string_view text) {
 }
 
 std::span<const std::uint8_t> address::host_bytes() const noexcept {
-  if (family_ == family::any) return {};
+  if (family_ == family::any || family_ == family::unix_socket) return {};
   return std::span(host_).first(family_ == family::ipv4 ? 4 : 16);
 }
 
-address address::with_port(std::uint16_t port) const noexcept {
+address address::with_port(std::uint16_t port) const {
   address changed = *this;
-  changed.port_ = port;
+  if (family_ != family::unix_socket) changed.port_ = port;
   return changed;
 }
 
@@ -145,6 +171,7 @@ bool address::is_loopback() const noexcept {
 }
 
 std::string address::to_string() const {
+  if (family_ == family::unix_socket) return fmt::format("{}{}", unix_prefix, path_);
   if (family_ == family::any) return fmt::format(":{}", port_);
   if (family_ == family::ipv4) return fmt::format("{}:{}", fmt::join(host_bytes(), "."), port_);
   std::array<char, INET6_ADDRSTRLEN> host{};

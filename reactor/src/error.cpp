@@ -32,6 +32,12 @@ class own_category final : public std::error_category {
         return "failed";
       case errc::moved:
         return "the connection is moving to another shard";
+      case errc::name_not_found:
+        return "no such host";
+      case errc::bad_certificate:
+        return "a certificate was refused";
+      case errc::protocol_error:
+        return "the peer broke the protocol";
     }
     return "unknown error";
   }

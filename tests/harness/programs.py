@@ -12,6 +12,10 @@ LAB = BUILD / "bin" / "pinshard-lab"
 CLI = BUILD / "bin" / "pinshard"
 SAMPLE_APP = BUILD / "bin" / "sample-app"
 INSPECTED_APP = BUILD / "bin" / "inspected-app"
+CHAT = BUILD / "bin" / "example-chat"
+GATEWAY = BUILD / "bin" / "example-gateway"
+KV = BUILD / "bin" / "example-kv"
+PROXY = BUILD / "bin" / "example-proxy"
 SIMULATE = BUILD / "bin" / "simulate"
 
 

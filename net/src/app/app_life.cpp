@@ -9,6 +9,10 @@ void app::start_in_background(task<> work, const void* caller) {
   life_->start_in_background(std::move(work), caller);
 }
 
+bool app::serves_tls() const noexcept {
+  return life_->serves_tls();
+}
+
 namespace detail {
 
 task<> app_life::run() {

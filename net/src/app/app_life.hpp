@@ -24,6 +24,9 @@ class app_life {
   void start_in_background(task<> work, const void* caller);
   /// On any thread: whether the main task has ended, or a failure has cancelled it.
   [[nodiscard]] bool ending() const noexcept { return ending_; }
+  [[nodiscard]] bool serves_tls() const noexcept {
+    return static_cast<bool>(settings_->servers.tls);
+  }
 
  private:
   task<> run_foreground();

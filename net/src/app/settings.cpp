@@ -143,6 +143,12 @@ void declare_http(flag_set& flags, request_limits& limits) {
           "bytes a second. With 0, --http-body-timeout is the longest silence");
 }
 
+void declare_websocket(flag_set& flags, server_defaults& servers) {
+  flags.heading("WebSocket");
+  declare(flags, "--websocket-message-limit", servers.websocket_message_limit,
+          size(1, buffer::max_size), "the largest message that is taken, {}");
+}
+
 void declare_watching(flag_set& flags, app_settings& settings) {
   flags.heading("Watching");
   // It has no check either.
@@ -282,6 +288,7 @@ flag_set standard_flags(app_settings& settings, bool server) {
     declare_serving(flags, settings);
     declare_tcp(flags, settings.servers);
     declare_http(flags, settings.servers.http);
+    declare_websocket(flags, settings.servers);
     declare_watching(flags, settings);
   }
   declare_shards(flags, settings.runtime);

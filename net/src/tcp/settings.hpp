@@ -27,6 +27,8 @@ struct server_defaults {
   std::optional<std::size_t> kernel_receive_buffer{};
   std::optional<std::size_t> kernel_send_buffer{};
   request_limits http{};
+  std::size_t websocket_message_limit = std::size_t{16} << 20U;
+  pinshard::tls::server_context tls{};
   /// Whether a server says that it listens, is full or has cut connections off.
   bool logs_its_life = true;
   /// For whenever a listener begins to accept.

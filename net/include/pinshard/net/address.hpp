@@ -1,4 +1,4 @@
-// An IPv4 or IPv6 address with a port.
+// An IPv4 or IPv6 address with a port, or the path of a Unix socket.
 #pragma once
 
 #include <pinshard/reactor/result.hpp>
@@ -19,7 +19,10 @@ class address {
     any,  ///< Every interface, by IPv4 and IPv6 alike. Only for listening.
     ipv4,
     ipv6,
+    unix_socket,
   };
+
+  static constexpr std::size_t longest_path = 107;
 
   address() = default;
   /// The bytes are in network order. `zone` is the interface's index, for a link-local address.
@@ -29,18 +32,25 @@ class address {
   [[nodiscard]] static address loopback(std::uint16_t port) noexcept {
     return ipv4({127, 0, 0, 1}, port);
   }
+  /// A path that begins with '@' is a name in Linux's abstract namespace, and makes no file.
+  static result<address> unix_socket(std::string_view path);
+  /// That of a Unix socket which has no name, as most clients' have none.
+  [[nodiscard]] static address unnamed_unix_socket() noexcept;
 
-  /// Reads "192.0.2.1:80", "[::1]:80", "[fe80::1%eth0]:80", "localhost:80" or ":80".
+  /// Reads "192.0.2.1:80", "[::1]:80", "[fe80::1%eth0]:80", "localhost:80", ":80" or "unix:PATH".
   static result<address> parse(std::string_view text);
   /// As parse(), and looks up any other host name. That blocks, so it is not for a shard.
   static result<address> resolve_blocking(std::string_view text);
 
   [[nodiscard]] family kind() const noexcept { return family_; }
-  /// 4 or 16 bytes, or none for family::any.
+  /// 4 or 16 bytes, or none for the other families.
   [[nodiscard]] std::span<const std::uint8_t> host_bytes() const noexcept;
   [[nodiscard]] std::uint32_t zone() const noexcept { return zone_; }
+  /// Empty unless it is a Unix socket's.
+  [[nodiscard]] const std::string& path() const noexcept { return path_; }
   [[nodiscard]] std::uint16_t port() const noexcept { return port_; }
-  [[nodiscard]] address with_port(std::uint16_t port) const noexcept;
+  /// A Unix socket's has no port, and stays as it is.
+  [[nodiscard]] address with_port(std::uint16_t port) const;
   [[nodiscard]] bool is_loopback() const noexcept;
 
   /// In a form that parse() reads back.
@@ -49,6 +59,7 @@ class address {
   bool operator==(const address&) const = default;
 
  private:
+  std::string path_;
   std::array<std::uint8_t, 16> host_{};
   std::uint32_t zone_ = 0;
   std::uint16_t port_ = 0;

@@ -33,6 +33,8 @@ class app {
 
   /// From --listen.
   [[nodiscard]] const address& listen_address() const noexcept { return listen_address_; }
+  /// Whether --tls-cert was given. Listeners then serve TLS, unless their options say otherwise.
+  [[nodiscard]] bool serves_tls() const noexcept;
 
   /// Starts a background task on the calling shard, as group::spawn() does. It is cancelled once
   /// the main task has ended, and after that it is never started. If it fails, the program stops

@@ -52,6 +52,20 @@ enum class counter : std::uint8_t {
   requests,
   requests_shed,
   memory_squeezes,
+  tls_handshakes,
+  tls_resumptions,
+  tls_failures,
+  name_lookups,
+  name_failures,
+  datagrams_received,
+  datagrams_sent,
+  datagram_drops,
+  websockets_opened,
+  websocket_refusals,
+  file_operations,
+  client_requests,
+  client_retries,
+  client_waits,
 
   // The rest stay at 0 without the native stack.
 

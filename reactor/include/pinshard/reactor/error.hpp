@@ -25,6 +25,9 @@ enum class errc : std::uint8_t {
   exception,         ///< An exception escaped; error::exception() has it.
   failed,            ///< Anything else; the message says what.
   moved,             ///< The connection goes on with a new handler on another shard.
+  name_not_found,    ///< A host's name has no address.
+  bad_certificate,   ///< A certificate was refused, by this side or by the peer.
+  protocol_error,    ///< The peer broke the rules of the protocol, or does not speak it.
 };
 
 [[nodiscard]] const std::error_category& error_category() noexcept;

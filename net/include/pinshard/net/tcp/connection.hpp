@@ -1,4 +1,4 @@
-// One TCP connection, and how to make one.
+// One connection, over TCP or a Unix socket and with or without TLS, and how to make one.
 #pragma once
 
 #include <pinshard/net/address.hpp>
@@ -7,6 +7,7 @@
 #include <pinshard/sched/task.hpp>
 
 #include <span>
+#include <string>
 #include <string_view>
 #include <utility>
 
@@ -74,7 +75,7 @@ class connection : detail::shard_local {
   /// Mostly it succeeds and does nothing. If this shard stays busy while another is not, it may
   /// give errc::moved. A handler that ends with that is started again on the other shard, where
   /// unread input and unsent output go on in order. Only a server's connections on kernel sockets
-  /// move.
+  /// move, and only without TLS.
   result<> offer_move() noexcept {
     if (should_move()) return errc::moved;
     return {};
@@ -97,5 +98,8 @@ class connection : detail::shard_local {
 
 /// Has no deadline of its own: use within(). If it is cancelled, the socket is closed.
 task<connection> connect(address peer, options settings = {});
+/// The same for "name:port", or for anything that address::parse() reads. It tries the name's IPv6
+/// and IPv4 addresses in turn, and waits for none of them before it begins the next.
+task<connection> connect(std::string host_and_port, options settings = {});
 
 }  // namespace pinshard::tcp

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <pinshard/net/address.hpp>
+#include <pinshard/net/tls/context.hpp>
 #include <pinshard/reactor/clock.hpp>
 
 #include <cstddef>
@@ -44,6 +45,9 @@ struct options {
   /// For listeners: how many connections the kernel holds until they are accepted. It allows no
   /// more than net.core.somaxconn. By default --backlog.
   std::optional<unsigned> backlog{};
+  /// For listeners: what they serve TLS with, or an empty context for no TLS. By default that of
+  /// --tls-cert, if it was given.
+  std::optional<tls::server_context> tls{};
 
   /// For servers: accepting pauses at this many connections, over all shards. By default
   /// --max-connections, or else connection_capacity().

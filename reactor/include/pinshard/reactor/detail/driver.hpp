@@ -71,6 +71,8 @@ class member_operation : public operation {
 
 enum class readiness : std::uint8_t { readable, writable };
 
+struct file_call;
+
 /// Belongs to the thread that made it, except for wake() and the destructor.
 class driver {
  public:
@@ -101,6 +103,12 @@ class driver {
   /// Gives one result, the events as poll(2) names them, as soon as `descriptor` is ready, has an
   /// error or has hung up, even by half. It may have one such request of each kind at a time.
   virtual void poll(operation& request, int descriptor, readiness wanted) noexcept = 0;
+  /// Gives one result. `call` and all that it points to must stay until the request has settled.
+  /// False if this driver does not do files, and then the request is not busy.
+  [[nodiscard]] virtual bool call_on_file(operation& /*request*/,
+                                          const file_call& /*call*/) noexcept {
+    return false;
+  }
   /// Makes a busy request settle soon. Results that won the race are still delivered.
   virtual void cancel(operation& request) noexcept = 0;
 

@@ -1,0 +1,1 @@
+net_sources += files('connect_by_name.cpp')
