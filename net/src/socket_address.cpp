@@ -2,19 +2,44 @@
 #include "socket_address.hpp"
 
 #include <netinet/in.h>
+#include <sys/un.h>
 
 #include <algorithm>
 #include <bit>
 #include <cstring>
 
 namespace pinshard::detail {
+namespace {
+
+constexpr std::size_t path_offset = offsetof(sockaddr_un, sun_path);
+
+address unix_address(const sockaddr_storage& storage, std::size_t size) {
+  std::string path(reinterpret_cast<const char*>(&storage) + path_offset,
+                   std::clamp(size, path_offset, sizeof(sockaddr_un)) - path_offset);
+  if (path.starts_with('\0')) {
+    path[0] = '@';
+  } else if (path.ends_with('\0')) {
+    path.pop_back();
+  }
+  return address::unix_socket(path).value_or(address::unnamed_unix_socket());
+}
+
+}  // namespace
 
 socket_address::socket_address(const address& from) noexcept {
   const auto store = [this](const auto& filled) {
     std::memcpy(&storage, &filled, sizeof filled);
     size = sizeof filled;
   };
-  if (from.kind() == address::family::ipv4) {
+  if (from.kind() == address::family::unix_socket) {
+    sockaddr_un named{};
+    named.sun_family = AF_UNIX;
+    std::ranges::copy(from.path(), std::begin(named.sun_path));
+    if (from.path().starts_with('@')) named.sun_path[0] = '\0';
+    store(named);
+    // Every byte within the size is part of an abstract name.
+    size = static_cast<socklen_t>(path_offset + from.path().size());
+  } else if (from.kind() == address::family::ipv4) {
     sockaddr_in v4{};
     v4.sin_family = AF_INET;
     v4.sin_port = htons(from.port());
@@ -30,7 +55,8 @@ socket_address::socket_address(const address& from) noexcept {
   }
 }
 
-address socket_address::to_address() const noexcept {
+address socket_address::to_address() const {
+  if (storage.ss_family == AF_UNIX) return unix_address(storage, size);
   if (storage.ss_family == AF_INET) {
     sockaddr_in v4{};
     std::memcpy(&v4, &storage, sizeof v4);

@@ -17,7 +17,7 @@ struct socket_address {
   explicit socket_address(const address& from) noexcept;
 
   /// An IPv4 peer of a socket for both families comes out as IPv4.
-  [[nodiscard]] address to_address() const noexcept;
+  [[nodiscard]] address to_address() const;
 
   [[nodiscard]] sockaddr* get() noexcept { return reinterpret_cast<sockaddr*>(&storage); }
   [[nodiscard]] std::span<const std::byte> bytes() const noexcept {

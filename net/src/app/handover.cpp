@@ -75,7 +75,7 @@ result<descriptor> inherit_sockets() {
   for (int index = 0; index != activated; ++index) {
     descriptor socket(first_inherited_descriptor + index);
     const result<> kept = keep({.socket = std::move(socket), .expected = true, .activated = true},
-                               "a socket unit needs ListenStream= with a port, and Accept=no");
+                               "a socket unit needs ListenStream= and Accept=no");
     if (!kept) return kept.error();
   }
   return descriptor();

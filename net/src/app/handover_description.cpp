@@ -13,11 +13,17 @@ namespace {
 
 constexpr std::string_view asked_prefix = "asked=";
 
+/// A path may hold spaces, and its socket tells it anyway.
+bool is_worth_telling(const address& asked) noexcept {
+  return asked.kind() != address::family::unix_socket;
+}
+
 void read_word(std::string_view word, passed_descriptor& into) {
   if (word == "expected") into.expected = true;
   if (word == "activated") into.activated = true;
   if (!word.starts_with(asked_prefix)) return;
-  if (const auto asked = address::parse(word.substr(asked_prefix.size()))) into.asked = *asked;
+  const auto asked = address::parse(word.substr(asked_prefix.size()));
+  if (asked && is_worth_telling(*asked)) into.asked = *asked;
 }
 
 }  // namespace
@@ -26,7 +32,9 @@ std::string write_description(std::span<const passed_descriptor> passed) {
   std::string text;
   for (const passed_descriptor& each : passed) {
     text += fmt::format("{}{} {}", text.empty() ? "" : "\n", each.number, each.kind);
-    if (each.asked) text += fmt::format(" {}{}", asked_prefix, each.asked->to_string());
+    if (each.asked && is_worth_telling(*each.asked)) {
+      text += fmt::format(" {}{}", asked_prefix, each.asked->to_string());
+    }
     if (each.expected) text += " expected";
     if (each.activated) text += " activated";
   }

@@ -3,6 +3,7 @@
 
 #include "../kernel/listener_registry.hpp"
 #include "app_life.hpp"
+#include "certificate_reloader.hpp"
 #include "configure.hpp"
 #include "exit.hpp"
 #include "handover.hpp"
@@ -46,6 +47,14 @@ void make_room_for_descriptors() noexcept {
   // period. Using a high number for a moment grows it now.
   const auto high = static_cast<int>(std::min<rlim_t>(limit.rlim_cur, 65'536) - 1);
   const detail::descriptor probe(fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, high));
+}
+
+result<> load_certificate(detail::app_settings& settings) {
+  if (settings.tls_identity.certificate_file.empty()) return {};
+  settings.tls.identities = {settings.tls_identity};
+  auto loaded = tls::server_context::load(settings.tls);
+  if (loaded) settings.servers.tls = *std::move(loaded);
+  return loaded.error();
 }
 
 result<runtime> start(const detail::app_settings& settings) {
@@ -92,6 +101,11 @@ int live(const detail::program_description& about, const app_options& options,
   if (*predecessor) listeners.insist_on(settings.listen);
 
   const detail::stop_signals signals;
+  std::optional<detail::certificate_reloader> reloads;
+  if (options.server) reloads.emplace();
+  if (const result<> loaded = load_certificate(settings); !loaded) {
+    return complain(program, loaded.error(), exit_failure);
+  }
   std::optional<detail::restarter> restarts;
   if (options.server) {
     detail::restarter::setup given{.run = detail::command::of_this_process(words),

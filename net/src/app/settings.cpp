@@ -84,16 +84,17 @@ void declare_serving(flag_set& flags, app_settings& settings) {
   server_defaults& servers = settings.servers;
   flags.heading("Serving");
   // It has no check: a host's name that has been overridden may well be one that is unknown here.
-  flags.add({.name = "--listen",
-             .value_name = "ADDRESS",
-             .help = "host:port, [v6]:port, or :port for every interface. Port 0 picks one",
-             .store = [&settings](std::string_view text) -> result<> {
-               const auto local = address::resolve_blocking(text);
-               if (local) settings.listen = *local;
-               settings.listen_was_given = true;
-               return local.error();
-             },
-             .default_value = settings.listen.to_string()});
+  flags.add(
+      {.name = "--listen",
+       .value_name = "ADDRESS",
+       .help = "host:port, [v6]:port, :port for every interface, or unix:PATH. Port 0 picks one",
+       .store = [&settings](std::string_view text) -> result<> {
+         const auto local = address::resolve_blocking(text);
+         if (local) settings.listen = *local;
+         settings.listen_was_given = true;
+         return local.error();
+       },
+       .default_value = settings.listen.to_string()});
   declare(flags, "--max-connections", servers.max_connections,
           or_unset(count<std::size_t>(1, most_connections)),
           "accepting pauses at this many. auto is what the limit on open files allows");
@@ -126,6 +127,39 @@ void declare_tcp(flag_set& flags, server_defaults& servers) {
   declare(flags, "--keepalive", servers.keepalive,
           or_unset(time(shortest_keepalive, longest_keepalive), "off"),
           "probes a client that has been silent for this long, {}");
+}
+
+kind<std::string> file_name() {
+  const auto parse = [](std::string_view text) -> result<std::string> {
+    // Or a variable that is not set would turn TLS off without a word.
+    if (text.empty()) return error(errc::invalid_argument, "give a file's name, or off");
+    return std::string(text);
+  };
+  const auto format = [](const std::string& path) { return path; };
+  return or_word(kind<std::string>{.name = "FILE", .parse = parse, .format = format}, "off", {});
+}
+
+void declare_tls(flag_set& flags, app_settings& settings) {
+  flags.heading("TLS");
+  declare(flags, "--tls-cert", settings.tls_identity.certificate_file, file_name(),
+          "serves TLS with this certificate and its chain, in PEM. SIGHUP reloads it");
+  declare(flags, "--tls-key", settings.tls_identity.key_file, file_name(),
+          "its private key, which may be in the same file");
+  declare(flags, "--tls-client-ca", settings.tls.client_authorities_file, file_name(),
+          "lets in only clients with a certificate that one of these authorities has signed");
+  declare(flags, "--tls-handshake-timeout", settings.tls.handshake_timeout, time_or_never(),
+          "how long a client may take over its handshake. 0 is no limit");
+}
+
+result<> check_tls(const app_settings& settings) {
+  const bool has_certificate = !settings.tls_identity.certificate_file.empty();
+  const bool has_key = !settings.tls_identity.key_file.empty();
+  if (has_certificate && !has_key) {
+    return error(errc::invalid_argument, "--tls-cert needs --tls-key, which may be the same file");
+  }
+  if (has_certificate || (!has_key && settings.tls.client_authorities_file.empty())) return {};
+  return error(errc::invalid_argument,
+               fmt::format("{} needs --tls-cert", has_key ? "--tls-key" : "--tls-client-ca"));
 }
 
 void declare_http(flag_set& flags, request_limits& limits) {
@@ -287,6 +321,7 @@ flag_set standard_flags(app_settings& settings, bool server) {
   if (server) {
     declare_serving(flags, settings);
     declare_tcp(flags, settings.servers);
+    declare_tls(flags, settings);
     declare_http(flags, settings.servers.http);
     declare_websocket(flags, settings.servers);
     declare_watching(flags, settings);
@@ -299,6 +334,7 @@ flag_set standard_flags(app_settings& settings, bool server) {
 }
 
 result<> reconcile(app_settings& settings) {
+  if (result<> paired = check_tls(settings); !paired) return paired;
   if (!settings.wants_dpdk) return {};
   const address& ip = settings.dpdk.emplace(settings.dpdk_if_wanted).network.ip;
   if (ip == address()) {

@@ -17,6 +17,9 @@ struct app_settings {
   address listen{};
   bool listen_was_given = false;
   server_defaults servers{};
+  pinshard::tls::identity tls_identity{};
+  /// Without the identity. run_app() makes the servers' context of the two.
+  pinshard::tls::server_options tls{};
   std::optional<address> admin{};
   duration stall_time = 200ms;
   bool wants_dpdk = false;

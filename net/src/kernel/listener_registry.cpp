@@ -12,6 +12,7 @@ namespace pinshard::detail::kernel {
 namespace {
 
 bool suits(const address& bound, const address& asked) {
+  if (bound.kind() == address::family::unix_socket) return asked == bound;
   if (asked.port() != 0 && asked.port() != bound.port()) return false;
   if (asked.kind() != address::family::any) return asked.with_port(0) == bound.with_port(0);
   return std::ranges::all_of(bound.host_bytes(), [](std::uint8_t each) { return each == 0; });
@@ -26,11 +27,12 @@ listener_registry& listener_registry::of_process() {
 }
 
 result<> listener_registry::inherit(heirloom given) {
-  if (!is_tcp_listener(given.socket)) {
-    return error(errc::unsupported, "it is not a listening TCP socket");
+  if (!is_stream_listener(given.socket)) {
+    return error(errc::unsupported, "it is not a listening TCP or Unix socket");
   }
   const result<address> bound = local_address_of(given.socket);
   if (!bound) return bound.error();
+  if (bound->kind() == address::family::unix_socket) given.asked = *bound;
   fcntl(given.socket.number(), F_SETFD, FD_CLOEXEC);
   const std::scoped_lock lock(lock_);
   entries_.push_back({std::move(given), *bound});

@@ -37,7 +37,7 @@ class listener_registry {
 
   static listener_registry& of_process();
 
-  /// Keeps it for the listener that asks for it. It must be a listening TCP socket.
+  /// Keeps it for the listener that asks for it. It must be a listening TCP or Unix socket.
   result<> inherit(heirloom given);
   /// `usual` if the service manager passed that or nothing. Otherwise the address of the first
   /// socket that it passed, which a listener on port 0 then cannot take.

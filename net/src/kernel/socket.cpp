@@ -2,6 +2,7 @@
 #include "socket.hpp"
 
 #include "../socket_address.hpp"
+#include "unix_socket.hpp"
 
 #include <pinshard/reactor/detail/operating_system.hpp>
 
@@ -38,9 +39,9 @@ int backlog_of(const tcp::options& settings) noexcept {
   return static_cast<int>(settings.backlog.value_or(tcp::options::usual_backlog));
 }
 
-result<> apply(const descriptor& socket, const tcp::options& settings) {
-  if ((settings.no_delay && !set_option(socket, IPPROTO_TCP, TCP_NODELAY, 1)) ||
-      !set_keepalive(socket, settings.keepalive) ||
+result<> apply(const descriptor& socket, const tcp::options& settings, bool is_tcp) {
+  if ((is_tcp && settings.no_delay && !set_option(socket, IPPROTO_TCP, TCP_NODELAY, 1)) ||
+      (is_tcp && !set_keepalive(socket, settings.keepalive)) ||
       !set_buffer(socket, SO_RCVBUF, settings.kernel_receive_buffer) ||
       !set_buffer(socket, SO_SNDBUF, settings.kernel_send_buffer)) {
     return error::from_errno(errno, "setting a socket's options");
@@ -49,10 +50,10 @@ result<> apply(const descriptor& socket, const tcp::options& settings) {
 }
 
 result<descriptor> open_socket(const address& like, const tcp::options& settings) {
-  const int family = like.kind() == address::family::ipv4 ? AF_INET : AF_INET6;
-  descriptor made(os().socket(family, SOCK_STREAM | SOCK_CLOEXEC, IPPROTO_TCP));
+  const int family = socket_address(like).storage.ss_family;
+  descriptor made(os().socket(family, SOCK_STREAM | SOCK_CLOEXEC, 0));
   if (!made) return error::from_errno(errno, "opening a socket");
-  if (result<> applied = apply(made, settings); !applied) return applied.error();
+  if (result<> applied = apply(made, settings, family != AF_UNIX); !applied) return applied.error();
   return made;
 }
 
@@ -62,6 +63,10 @@ int option_of(const descriptor& socket, int name) noexcept {
   socklen_t size = sizeof value;
   os().getsockopt(socket.number(), SOL_SOCKET, name, &value, &size);
   return value;
+}
+
+bool is_unix(const descriptor& socket) noexcept {
+  return option_of(socket, SO_DOMAIN) == AF_UNIX;
 }
 
 bool bind_to(const descriptor& socket, const address& local) noexcept {
@@ -106,9 +111,10 @@ result<descriptor> open_listening_socket(const address& local, const tcp::option
     return open_listening_socket(address::ipv4({}, local.port()), settings);
   }
   if (!made) return made;
+  remove_if_abandoned(local);
   // SO_REUSEADDR lets a restart pass the last run's TIME_WAIT sockets, but never a listener.
   if (!set_option(*made, SOL_SOCKET, SO_REUSEADDR, 1) ||
-      (local.kind() != address::family::ipv4 &&
+      ((both_families || local.kind() == address::family::ipv6) &&
        !set_option(*made, IPPROTO_IPV6, IPV6_V6ONLY, both_families ? 0 : 1)) ||
       !bind_to(*made, local) || os().listen(made->number(), backlog_of(settings)) != 0) {
     return error::from_errno(errno);
@@ -117,15 +123,18 @@ result<descriptor> open_listening_socket(const address& local, const tcp::option
 }
 
 result<descriptor> adopt_listening_socket(descriptor socket, const tcp::options& settings) {
-  if (result<> applied = apply(socket, settings); !applied) return applied.error();
+  if (result<> applied = apply(socket, settings, !is_unix(socket)); !applied)
+    return applied.error();
   if (os().listen(socket.number(), backlog_of(settings)) != 0) {
     return error::from_errno(errno);
   }
   return socket;
 }
 
-bool is_tcp_listener(const descriptor& socket) noexcept {
-  return option_of(socket, SO_PROTOCOL) == IPPROTO_TCP && option_of(socket, SO_ACCEPTCONN) != 0;
+bool is_stream_listener(const descriptor& socket) noexcept {
+  const bool is_stream = is_unix(socket) ? option_of(socket, SO_TYPE) == SOCK_STREAM
+                                         : option_of(socket, SO_PROTOCOL) == IPPROTO_TCP;
+  return is_stream && option_of(socket, SO_ACCEPTCONN) != 0;
 }
 
 descriptor accept_if_waiting(const descriptor& listener) noexcept {
@@ -142,7 +151,8 @@ result<descriptor> open_socket_to(const address& peer, const tcp::options& setti
   auto made = open_socket(peer, settings);
   if (!made || !settings.source) return made;
   // Leaving the port to connect() lets one port serve many peers.
-  if (!set_option(*made, IPPROTO_IP, IP_BIND_ADDRESS_NO_PORT, 1) ||
+  const bool has_port = peer.kind() != address::family::unix_socket;
+  if ((has_port && !set_option(*made, IPPROTO_IP, IP_BIND_ADDRESS_NO_PORT, 1)) ||
       !bind_to(*made, *settings.source)) {
     return error::from_errno(errno).during("binding to " + settings.source->to_string());
   }
@@ -154,12 +164,14 @@ result<address> local_address_of(const descriptor& socket) {
 }
 
 result<address> peer_address_of(const descriptor& socket) {
+  if (is_unix(socket)) return ask_for_address(socket, getpeername);
   return ask_for_address(socket, get_last_peer_name);
 }
 
 result<> set_no_delay(const descriptor& socket, bool on) {
   if (!socket) return error::from_code(errc::closed, "setting no_delay");
   if (set_option(socket, IPPROTO_TCP, TCP_NODELAY, on ? 1 : 0)) return {};
+  if (errno == EOPNOTSUPP) return {};  // a Unix socket, which never delays
   return error::from_errno(errno, "setting no_delay");
 }
 

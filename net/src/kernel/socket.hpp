@@ -1,4 +1,4 @@
-// The system calls on a TCP socket that never wait, and so need no driver.
+// The system calls on a TCP or Unix socket that never wait, and so need no driver.
 #pragma once
 
 #include <pinshard/net/address.hpp>
@@ -13,7 +13,7 @@ namespace pinshard::detail::kernel {
 result<descriptor> open_listening_socket(const address& local, const tcp::options& settings);
 /// The same, for one that another process has opened.
 result<descriptor> adopt_listening_socket(descriptor socket, const tcp::options& settings);
-[[nodiscard]] bool is_tcp_listener(const descriptor& socket) noexcept;
+[[nodiscard]] bool is_stream_listener(const descriptor& socket) noexcept;
 /// An empty one if there is none, or on any failure. It leaves the listener non-blocking, for every
 /// process that has it, which suits both drivers.
 [[nodiscard]] descriptor accept_if_waiting(const descriptor& listener) noexcept;
@@ -29,7 +29,7 @@ result<> set_no_delay(const descriptor& socket, bool on);
 
 /// Sends the end of the stream. Gives 0 or an errno.
 [[nodiscard]] int end_output(const descriptor& socket) noexcept;
-/// Makes closing send a reset.
+/// Makes closing send a reset. A Unix socket has none.
 void reset_on_close(const descriptor& socket) noexcept;
 /// Frees the port now, though the descriptor must stay open until its accept has settled. That
 /// goes for every process that has the socket.

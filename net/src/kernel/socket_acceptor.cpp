@@ -60,7 +60,7 @@ void send_to_a_shard(reception& server, accepted_socket taken) {
 
 socket_acceptor::socket_acceptor(shard& home, descriptor socket, const address& local,
                                  const tcp::options& settings)
-    : acceptor(local, settings), home_(&home), socket_(std::move(socket)) {}
+    : acceptor(local, settings), home_(&home), socket_(std::move(socket)), file_(local) {}
 
 result<std::size_t> socket_acceptor::connection_limit() const {
   const std::size_t limit = settings().max_connections.value_or(connection_capacity());
@@ -150,6 +150,7 @@ void socket_acceptor::close() noexcept {
   changed_.set();
   listener_registry& listeners = listener_registry::of_process();
   listeners.remove(socket_);
+  if (!listeners.shared()) file_.remove();
   // Whoever waits for a busy accept releases the socket.
   if (!accept_.busy()) {
     release();

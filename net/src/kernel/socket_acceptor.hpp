@@ -2,6 +2,7 @@
 #pragma once
 
 #include "../tcp/transport.hpp"
+#include "unix_socket.hpp"
 
 #include <pinshard/reactor/detail/descriptor.hpp>
 #include <pinshard/reactor/detail/driver.hpp>
@@ -50,6 +51,7 @@ class socket_acceptor final : public acceptor, public list_node<socket_acceptor>
 
   shard* home_;
   descriptor socket_;
+  socket_file file_;
   member_operation<socket_acceptor, &socket_acceptor::on_result, &socket_acceptor::on_settled>
       accept_{*this};
   mutex one_caller_at_a_time_;

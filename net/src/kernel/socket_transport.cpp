@@ -4,6 +4,7 @@
 #include "listener_registry.hpp"
 #include "socket.hpp"
 #include "socket_stream.hpp"
+#include "unix_socket.hpp"
 
 #include "../socket_address.hpp"
 
@@ -36,7 +37,7 @@ class connect_wait final : public awaiter<connect_wait, void>, private operation
 
 error blame_inheritance(error failure, const address& local) {
   const std::optional<address> holder = listener_registry::of_process().unclaimed_on(local.port());
-  if (failure != std::errc::address_in_use || !holder) return failure;
+  if (failure != std::errc::address_in_use || !holder || local.port() == 0) return failure;
   return {errc::invalid_argument, "the port is held by the inherited socket for " +
                                       holder->to_string() +
                                       ": ask for that address, or leave --listen out"};
@@ -61,8 +62,12 @@ result<std::shared_ptr<acceptor>> socket_transport::listen(const address& local,
 
 task<tcp::connection> socket_transport::connect(address peer, tcp::options settings) {
   descriptor socket = co_await open_socket_to(peer, settings).or_fail();
-  connect_wait handshake(home().io(), socket, peer);
-  if (result<> made = co_await handshake; !made) co_return std::move(made).error();
+  if (peer.kind() == address::family::unix_socket) {
+    co_await connect_unix_socket(socket, peer).or_fail();
+  } else {
+    connect_wait handshake(home().io(), socket, peer);
+    if (result<> made = co_await handshake; !made) co_return std::move(made).error();
+  }
   co_return adopt(std::move(socket), settings);
 }
 

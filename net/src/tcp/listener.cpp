@@ -11,12 +11,22 @@ namespace {
 
 task<connection> accept_from(std::shared_ptr<detail::acceptor> source) {
   detail::local_server_defaults().on_accepting();
-  co_return co_await source->accept();
+  connection peer = co_await source->accept().or_fail();
+  detail::secure_as_wanted(peer, source->settings());
+  co_return peer;
 }
 
 error explain(const error& failure, const address& local) {
   std::string why = failure.message();
-  if (failure == std::errc::address_in_use) {
+  if (failure == std::errc::too_many_files_open) {
+    why = "the limit on open files is too low: raise it with ulimit -n";
+  } else if (local.kind() == address::family::unix_socket) {
+    if (failure == std::errc::address_in_use) {
+      why = "a server listens there, or another kind of file has that name: choose another";
+    } else if (failure == std::errc::no_such_file_or_directory) {
+      why = "its folder does not exist";
+    }
+  } else if (failure == std::errc::address_in_use) {
     why = fmt::format("port {} is in use: stop whatever holds it, or choose another", local.port());
   } else if (failure == std::errc::permission_denied) {
     why = fmt::format(
@@ -26,8 +36,6 @@ error explain(const error& failure, const address& local) {
   } else if (failure == std::errc::address_not_available) {
     why =
         fmt::format("this machine has no such address: use :{} for every interface", local.port());
-  } else if (failure == std::errc::too_many_files_open) {
-    why = "the limit on open files is too low: raise it with ulimit -n";
   }
   return {failure.code(), fmt::format("cannot listen on {}: {}", local, why)};
 }
@@ -75,6 +83,7 @@ result<listener> listen(const address& local, const options& settings) {
   if (!filled.max_connections) filled.max_connections = defaults.max_connections;
   if (!filled.rebalance) filled.rebalance = defaults.rebalance;
   if (!filled.backlog) filled.backlog = defaults.backlog;
+  if (!filled.tls) filled.tls = defaults.tls;
   if (!filled.keepalive) filled.keepalive = defaults.keepalive;
   if (!filled.kernel_receive_buffer) filled.kernel_receive_buffer = defaults.kernel_receive_buffer;
   if (!filled.kernel_send_buffer) filled.kernel_send_buffer = defaults.kernel_send_buffer;

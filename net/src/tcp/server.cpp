@@ -110,8 +110,9 @@ task<> serve(listener source, handler serve_one) {
     // First, so that /health agrees with the line.
     defaults.on_accepting();
     if (defaults.logs_its_life) {
-      log_notice("listening on {} with {} shard{} on {}", acceptor.local_address(), shard_count(),
-                 shard_count() == 1 ? "" : "s", acceptor.carried_by());
+      log_notice("listening on {} with {} shard{} on {}{}", acceptor.local_address(), shard_count(),
+                 shard_count() == 1 ? "" : "s", acceptor.carried_by(),
+                 acceptor.settings().tls.value_or(tls::server_context()) ? ", with TLS" : "");
     }
     outcome = co_await acceptor.feed(server);
   }

@@ -2,7 +2,9 @@
 #include "sessions.hpp"
 
 #include "../kernel/socket_transport.hpp"
+#include "../tls/engine.hpp"
 #include "reception.hpp"
+#include "settings.hpp"
 
 #include <pinshard/net/log.hpp>
 #include <pinshard/sched/detail/strand.hpp>
@@ -15,14 +17,14 @@ namespace {
 /// bytes.
 class in_steps {
  protected:
-  enum class step : std::uint8_t { handling, halting, away, gone, closing };
+  enum class step : std::uint8_t { greeting, handling, halting, away, gone, closing };
   step step_ = step::handling;
 };
 
 }  // namespace
 
-/// Runs tasks in turn: the handler, and then a move or the close. A coroutine around them would
-/// cost every idle connection another frame.
+/// Runs tasks in turn: any handshake, the handler, and then a move or the close. A coroutine around
+/// them would cost every idle connection another frame.
 class sessions::session final : public strand,
                                 private in_steps,
                                 public list_node<session>,
@@ -30,6 +32,10 @@ class sessions::session final : public strand,
  public:
   session(sessions& owner, tcp::connection peer) noexcept : owner_(&owner), peer_(std::move(peer)) {
     set_serves_a_client(true);
+    if (owner.secures_) {
+      secure_as_wanted(peer_, owner.server_->settings());
+      step_ = tls::in_use(peer_) ? step::greeting : step::closing;
+    }
     if (owner.rebalances_) peer_.stream().allow_moves();
   }
 
@@ -52,6 +58,7 @@ class sessions::session final : public strand,
 
   unstarted_task make_task() override {
     if (step_ == step::handling) return owner_->serve_one_(peer_).release();
+    if (step_ == step::greeting) return tls::await_handshake(peer_).release();
     if (step_ == step::halting) return as_task(shielded([this] { return move(); })).release();
     // Until its socket is gone the connection counts against the limit, and a drain waits for it.
     return as_task(output_wait(peer_.stream(), output_goal::release)).release();
@@ -126,7 +133,8 @@ class sessions::session final : public strand,
 sessions::sessions(tcp::handler serve_one, reception& server) noexcept
     : serve_one_(std::move(serve_one)),
       server_(&server),
-      rebalances_(server.settings().rebalance.value_or(false) && shard_count() > 1) {
+      rebalances_(server.settings().rebalance.value_or(false) && shard_count() > 1),
+      secures_(server.settings().tls.value_or(tls::server_context())) {
   enrol();
 }
 

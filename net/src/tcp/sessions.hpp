@@ -40,6 +40,7 @@ class sessions final : private task_source {
   mutable intrusive_list<session> live_;
   event emptied_;
   bool rebalances_;
+  bool secures_;
   bool draining_ = false;
   time_point drain_began_;
   std::size_t cut_off_ = 0;

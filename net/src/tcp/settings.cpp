@@ -1,6 +1,8 @@
 // The ranges of TCP options, and where a shard keeps its defaults.
 #include "settings.hpp"
 
+#include "../tls/credentials.hpp"
+
 #include <pinshard/reactor/buffer.hpp>
 
 namespace pinshard::detail {
@@ -25,6 +27,11 @@ void fill_in_queue_limits(tcp::options& settings) {
   const server_defaults& defaults = local_server_defaults();
   if (!settings.input_limit) settings.input_limit = defaults.input_limit;
   if (!settings.output_limit) settings.output_limit = defaults.output_limit;
+}
+
+void secure_as_wanted(tcp::connection& peer, const tcp::options& settings) {
+  if (!settings.tls || !*settings.tls) return;
+  if (!tls::cover(peer, settings.tls->credentials()->current())) peer.abort();
 }
 
 result<> check(const tcp::options& settings) {

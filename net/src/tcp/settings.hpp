@@ -3,7 +3,7 @@
 
 #include "../http/request_limits.hpp"
 
-#include <pinshard/net/tcp/options.hpp>
+#include <pinshard/net/tcp/connection.hpp>
 #include <pinshard/sched/detail/shard.hpp>
 
 #include <functional>
@@ -40,6 +40,9 @@ server_defaults& local_server_defaults();
 
 /// For accepted connections and for those that connect() makes alike.
 void fill_in_queue_limits(tcp::options& settings);
+
+/// For a connection that has just been accepted: begins TLS, if `settings` call for it.
+void secure_as_wanted(tcp::connection& peer, const tcp::options& settings);
 
 /// The error names the option and its range.
 result<> check(const tcp::options& settings);

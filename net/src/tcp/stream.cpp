@@ -2,6 +2,7 @@
 #include "stream.hpp"
 
 #include "balancer.hpp"
+#include "layered_stream.hpp"
 #include "shedder.hpp"
 
 #include <pinshard/reactor/detail/loan.hpp>
@@ -23,11 +24,6 @@ constexpr duration patience_when_closed = 5min;
 
 constexpr int cause_of(errc code) noexcept {
   return -static_cast<int>(code);
-}
-
-error error_of(int cause, error::activity doing) noexcept {
-  return cause < 0 ? error::from_code(static_cast<errc>(-cause), doing)
-                   : error::from_errno(cause, doing);
 }
 
 std::uint32_t queue_limit(std::optional<std::size_t> bytes) noexcept {
@@ -54,6 +50,14 @@ stream::~stream() {
 
 void stream::require_home() const noexcept {
   home_->require_current("a connection was used or destroyed off the shard that it belongs to");
+}
+
+bool stream::owned() const noexcept {
+  return covered_ ? cover_->owned() : owned_;
+}
+
+void stream::tell_cover() noexcept {
+  if (covered_) cover_->request_advance();
 }
 
 void stream::run() noexcept {
@@ -118,10 +122,7 @@ void stream::answer(input_wait& reader) noexcept {
     const std::uint64_t ticks = stamp_of(last_progress_) - queued_input_came_;
     queued_input_came_ += static_cast<stamp>(ticks * size / input_.size());
     reader.slot().put(input_.pop());
-    if (input_paused_ && input_.size() <= within_budget(input_limit_) / 2) {
-      input_paused_ = false;
-      request_advance();
-    }
+    resume_if_half_empty();
   } else if (read_closed_) {
     reader.set_failure(error::from_code(errc::closed, "reading"));
   } else if (peer_ended_) {
@@ -129,7 +130,7 @@ void stream::answer(input_wait& reader) noexcept {
   } else if (input_stop_ != errc{}) {
     reader.set_failure(error::from_code(input_stop_, "reading"));
   } else {
-    reader.set_failure(error_of(failure_, "reading"));
+    reader.set_failure(explain(failure_, "reading"));
   }
 }
 
@@ -160,7 +161,14 @@ void stream::queue_input(buffer data, stamp came) noexcept {
   if (input_.empty()) queued_input_came_ = came;
   home_->queue_memory().charge(data.size());
   input_.push(std::move(data));
+  if (covered_) cover_->on_input_below();
   pause_if_full();
+}
+
+void stream::resume_if_half_empty() noexcept {
+  if (!input_paused_ || input_.size() > within_budget(input_limit_) / 2) return;
+  input_paused_ = false;
+  request_advance();
 }
 
 void stream::pause_if_full() noexcept {
@@ -191,6 +199,7 @@ void stream::on_input_ended(int number) noexcept {
   // If a send took the socket's error, the receive sees what looks like a clean end.
   peer_ended_ = failure_ == 0;
   serve_reader();
+  tell_cover();
   request_advance();
 }
 
@@ -233,7 +242,7 @@ bool stream::try_finish(output_wait& writer) {
   const output_goal goal = writer.goal();
   if (goal == output_goal::release) return released_;
   if (failure_ != 0) [[unlikely]] {
-    writer.set_failure(error_of(failure_, "writing"));
+    writer.set_failure(explain(failure_, "writing"));
     return true;
   }
   if (goal == output_goal::flush) return output_.empty();
@@ -266,6 +275,7 @@ void stream::on_output_taken(std::size_t count) noexcept {
   home_->queue_memory().refund(count);
   last_progress_ = home_->turn_time();
   if (!writers_.empty()) serve_writers();
+  tell_cover();
 }
 
 buffer stream::take_output(std::size_t most) {
@@ -287,6 +297,7 @@ void stream::on_output_failed(int number) noexcept {
 void stream::on_output_ended() noexcept {
   output_ended_ = true;
   serve_writers();
+  tell_cover();
   if (lingering()) arm_timer();
 }
 
@@ -322,7 +333,8 @@ void stream::close() noexcept {
 void stream::fail(int cause) noexcept {
   if (failure_ == 0) failure_ = static_cast<std::int16_t>(cause);
   serve_writers();
-  if (dependent_ != nullptr) dependent_->cancel();
+  if (dependent() != nullptr) dependent_->cancel();
+  tell_cover();
   request_advance();
 }
 
@@ -332,8 +344,13 @@ void stream::cancel_on_failure(scope* dependent) noexcept {
   if (deaf()) arm_timer();
 }
 
+error stream::explain(int cause, error::activity doing) const noexcept {
+  return cause < 0 ? error::from_code(static_cast<errc>(-cause), doing)
+                   : error::from_errno(cause, doing);
+}
+
 error stream::failure() const noexcept {
-  return failure_ != 0 ? error_of(failure_, {}) : error();
+  return failure_ != 0 ? explain(failure_, {}) : error();
 }
 
 void stream::break_off(int cause) noexcept {
@@ -350,6 +367,7 @@ void stream::abort() noexcept {
 }
 
 void stream::drain() noexcept {
+  if (covered_) return cover_->drain();
   draining_ = true;
   // In one piece, so that a protocol can tell all that has come by now from what comes later.
   if (!input_.empty() && input_.front().size() != input_.size()) {
@@ -359,12 +377,13 @@ void stream::drain() noexcept {
   }
   last_progress_ = home_->turn_time();
   arm_timer();
+  request_advance();
 }
 
 bool stream::idle_since(time_point time) const noexcept {
   if (lingering()) return released_ || unacknowledged() == 0;
-  return last_progress_ <= time && reader_ != nullptr && dependent_ == nullptr && output_.empty() &&
-         undelivered() == 0 && unacknowledged() == 0;
+  return last_progress_ <= time && reader_ != nullptr && dependent() == nullptr &&
+         output_.empty() && undelivered() == 0 && unacknowledged() == 0;
 }
 
 void stream::disown() noexcept {
@@ -385,13 +404,14 @@ void stream::on_released() noexcept {
   home_->queue_memory().refund(output_.size());
   output_.clear();
   disarm();
-  home_->tally().add(counter::connections_closed);
+  if (!covered_) home_->tally().add(counter::connections_closed);
   serve_writers();
+  tell_cover();
   if (!owned_) delete this;
 }
 
 bool stream::caused(const error& failure) const noexcept {
-  return (failure_ != 0 && failure.code() == error_of(failure_, {}).code()) ||
+  return (failure_ != 0 && failure.code() == explain(failure_, {}).code()) ||
          (input_stop_ != errc{} && failure == input_stop_) ||
          (peer_ended_ && failure == errc::unexpected_end);
 }

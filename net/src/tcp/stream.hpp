@@ -14,6 +14,8 @@
 
 namespace pinshard::detail {
 
+class layered_stream;
+
 /// Holds the two queues, the waiting tasks and the idle timeout. A transport derives from it, and
 /// in advance() makes its socket agree with the state here.
 ///
@@ -76,7 +78,7 @@ class stream : public pooled, public list_node<stream>, private continuation, pr
   void note_late_start(duration span) noexcept { queued_input_came_ = stamp_of(time_point(span)); }
   /// The shard's budget for queues has become tight.
   void squeeze() noexcept;
-  [[nodiscard]] bool owned() const noexcept { return owned_; }
+  [[nodiscard]] bool owned() const noexcept;
   /// Whether `failure` is only this stream's own report of its peer or its server.
   [[nodiscard]] bool caused(const error& failure) const noexcept;
 
@@ -123,6 +125,8 @@ class stream : public pooled, public list_node<stream>, private continuation, pr
   [[nodiscard]] virtual int take_pending_error() noexcept = 0;
   /// What input_room() has said before no longer holds.
   virtual void on_room_shrunk() noexcept {}
+  /// `cause` is an errno, or a negated errc.
+  [[nodiscard]] virtual error explain(int cause, error::activity doing) const noexcept;
   /// For one that can move, and is at a standstill.
   virtual descriptor give_up_socket() noexcept { return {}; }
 
@@ -164,6 +168,8 @@ class stream : public pooled, public list_node<stream>, private continuation, pr
   void on_released() noexcept;
 
  private:
+  friend layered_stream;
+
   /// A time in about microseconds, which comes round after an hour. It is half the size of a whole
   /// one, and there may be a million streams.
   using stamp = std::uint32_t;
@@ -192,6 +198,9 @@ class stream : public pooled, public list_node<stream>, private continuation, pr
   void serve_writers() noexcept;
   [[gnu::noinline]] void queue_input(buffer data, stamp came) noexcept;
   void pause_if_full() noexcept;
+  void resume_if_half_empty() noexcept;
+  void tell_cover() noexcept;
+  [[nodiscard]] scope* dependent() const noexcept { return covered_ ? nullptr : dependent_; }
   [[nodiscard]] bool may_leave() const noexcept {
     return movable_ && !read_ahead_ && fit_to_move();
   }
@@ -204,7 +213,7 @@ class stream : public pooled, public list_node<stream>, private continuation, pr
   [[nodiscard]] bool lingering() const noexcept { return read_closed_ && output_ended_; }
   /// Whether someone wants to hear of a reset, and there is no receive to report one.
   [[nodiscard]] bool deaf() const noexcept {
-    return dependent_ != nullptr && failure_ == 0 && input_room() == 0;
+    return dependent() != nullptr && failure_ == 0 && input_room() == 0;
   }
   [[nodiscard]] bool awaits_silence() const noexcept {
     return draining_ && input_stop_ == errc{} && !input_ended_ && !read_closed_;
@@ -214,7 +223,11 @@ class stream : public pooled, public list_node<stream>, private continuation, pr
 
   shard* home_;
   input_wait* reader_ = nullptr;
-  scope* dependent_ = nullptr;
+  // One word, as there may be a million streams. Nothing but its cover depends on a covered one.
+  union {
+    scope* dependent_ = nullptr;
+    layered_stream* cover_;
+  };
   buffer_queue input_;
   buffer_queue output_;
   intrusive_list<output_wait, continuation> writers_;  // served strictly in order
@@ -246,6 +259,7 @@ class stream : public pooled, public list_node<stream>, private continuation, pr
   bool halted_ : 1 = false;
   bool released_ : 1 = false;
   bool owned_ : 1 = true;
+  bool covered_ : 1 = false;  // a layered_stream is its owner
 };
 
 }  // namespace pinshard::detail

@@ -12,7 +12,14 @@ namespace {
 
 constexpr duration between_warnings = 1min;
 
-result<transport*> choose(const tcp::options& settings, bool native_by_default) {
+result<transport*> choose(const address& place, const tcp::options& settings,
+                          bool native_by_default) {
+  if (place.kind() == address::family::unix_socket) {
+    if (settings.stack != tcp::stack::native) {
+      return static_cast<transport*>(&kernel::socket_transport::local());
+    }
+    return error(errc::invalid_argument, "only the kernel has Unix sockets");
+  }
   const tcp::stack usual = native_by_default ? tcp::stack::native : tcp::stack::kernel;
   if (settings.stack.value_or(usual) == tcp::stack::kernel) {
     return static_cast<transport*>(&kernel::socket_transport::local());
@@ -27,12 +34,12 @@ result<transport*> choose(const tcp::options& settings, bool native_by_default) 
 }  // namespace
 
 result<transport*> transport_to_listen_on(const address& local, const tcp::options& settings) {
-  return choose(settings, native::native_transport::local().can_listen_on(local));
+  return choose(local, settings, native::native_transport::local().can_listen_on(local));
 }
 
 result<transport*> transport_to_reach(const address& peer, const tcp::options& settings) {
   const auto& native = native::native_transport::local();
-  return choose(settings,
+  return choose(peer, settings,
                 settings.source ? native.has_address(*settings.source) : native.is_neighbour(peer));
 }
 

@@ -1,0 +1,222 @@
+// The handshake, and then the records each way.
+#include "tls_stream.hpp"
+
+#include "failures.hpp"
+
+#include <pinshard/net/units.hpp>
+
+#include <openssl/err.h>
+
+#include <algorithm>
+#include <array>
+
+namespace pinshard::detail::tls {
+namespace {
+
+constexpr std::size_t largest_record = SSL3_RT_MAX_PLAIN_LENGTH;
+constexpr duration time_left_in_a_drain = 2s;
+
+}  // namespace
+
+result<> cover(tcp::connection& peer, std::shared_ptr<setup> side, const std::string& host) {
+  if (const error obstacle = layered_stream::obstacle_on(peer.stream())) {
+    return obstacle.during("starting TLS");
+  }
+  auto wanted = std::make_unique<counterpart>(host);
+  if (!host.empty()) wanted->port = peer.peer_address().value_or(address()).port();
+  auto link = side->open(*wanted);
+  if (!link) return link.error();
+  stream& made =
+      *new tls_stream(std::move(peer), std::move(side), std::move(wanted), *std::move(link));
+  peer = tcp::connection(made);
+  return {};
+}
+
+task<> await_handshake(tcp::connection& peer) {
+  peer.stream().require_home();
+  return tls_stream::of(peer).await_handshake();
+}
+
+tls_stream::tls_stream(tcp::connection below, std::shared_ptr<setup> side,
+                       std::unique_ptr<counterpart> wanted, handle<SSL> link)
+    : layered_stream(std::move(below)),
+      side_(std::move(side)),
+      wanted_(std::move(wanted)),
+      link_(std::move(link)) {
+  BIO* pipe = BIO_new(method_to_below());
+  require(pipe != nullptr, "there is no memory for a TLS connection");
+  BIO_set_data(pipe, this);
+  BIO_set_init(pipe, 1);
+  SSL_set_bio(link_.get(), pipe, pipe);
+  handshake_.deadline = later_by(home().io().now(), side_->handshake_timeout());
+  home().timers().arm(handshake_, handshake_.deadline);
+  if (SSL_is_server(link_.get()) == 0) queue_step();
+}
+
+/// It never shows OpenSSL the end of the input, since what that means is decided here.
+const BIO_METHOD* tls_stream::method_to_below() {
+  static const BIO_METHOD* const only = [] {
+    BIO_METHOD* made = BIO_meth_new(BIO_get_new_index() | BIO_TYPE_SOURCE_SINK, "pinshard");
+    BIO_meth_set_read_ex(made, [](BIO* pipe, char* into, std::size_t size, std::size_t* taken) {
+      auto& self = *static_cast<tls_stream*>(BIO_get_data(pipe));
+      *taken = self.take_from_below(std::as_writable_bytes(std::span(into, size)));
+      self.fed_ += *taken;
+      BIO_clear_retry_flags(pipe);
+      if (*taken == 0) BIO_set_retry_read(pipe);
+      return *taken != 0 ? 1 : 0;
+    });
+    BIO_meth_set_write_ex(
+        made, [](BIO* pipe, const char* bytes, std::size_t size, std::size_t* taken) noexcept {
+          auto& self = *static_cast<tls_stream*>(BIO_get_data(pipe));
+          self.send_below(std::as_bytes(std::span(bytes, size)));
+          *taken = size;
+          return 1;
+        });
+    BIO_meth_set_ctrl(made, [](BIO* /*pipe*/, int command, long /*number*/, void* /*data*/) {
+      return command == BIO_CTRL_FLUSH ? 1L : 0L;
+    });
+    return made;
+  }();
+  return only;
+}
+
+void tls_stream::break_with_openssls_reason() noexcept {
+  on_broken(take_failure(*link_, wanted_->host));
+}
+
+// The handshake.
+
+task<> tls_stream::await_handshake() {
+  co_await handshake_.over.wait().or_fail();
+  if (handshake_.succeeded) co_return;
+  const error why = failure() ? failure() : error(errc::closed);
+  co_await pinshard::fail(why.during("in the TLS handshake"));
+}
+
+void tls_stream::advance() noexcept {
+  if (opening()) [[unlikely]] {
+    if (closed() && output().empty()) {
+      on_broken(errc::closed);
+    } else if (draining()) {
+      handshake_.deadline = std::min(handshake_.deadline, turn_time() + time_left_in_a_drain);
+      home().timers().arm(handshake_, handshake_.deadline);
+    }
+    if (input_over()) end_handshake(false);
+  }
+  layered_stream::advance();
+}
+
+void tls_stream::queue_step() noexcept {
+  if (!std::exchange(handshake_.queued, true)) home().schedule(handshake_);
+}
+
+void tls_stream::take_step() noexcept {
+  handshake_.queued = false;
+  request_advance();
+  if (input_over()) return;
+  ERR_clear_error();
+  const int outcome = SSL_do_handshake(link_.get());
+  if (outcome == 1) {
+    end_handshake(true);
+  } else if (SSL_get_error(link_.get(), outcome) != SSL_ERROR_WANT_READ) {
+    break_with_openssls_reason();
+  } else if (exhausted_below()) {
+    on_broken({errc::unexpected_end, "the peer closed the connection"});
+  }
+}
+
+void tls_stream::give_up() noexcept {
+  if (draining()) return on_broken(errc::shutting_down);
+  on_broken({errc::timed_out,
+             "the peer had not finished it after " + format_duration(side_->handshake_timeout())});
+}
+
+void tls_stream::end_handshake(bool succeeded) noexcept {
+  handshake_.disarm();
+  handshake_.succeeded = succeeded;
+  handshake_.over.set();
+  counters& tally = home().tally();
+  tally.add(succeeded ? counter::tls_handshakes : counter::tls_failures);
+  if (succeeded && SSL_session_reused(link_.get()) == 1) tally.add(counter::tls_resumptions);
+}
+
+// Records.
+
+void tls_stream::decode() noexcept {
+  if (opening()) [[unlikely]] {
+    if (waiting_below() != 0 || exhausted_below()) queue_step();
+    return;
+  }
+  while (input_room() != 0) {
+    if (read_record()) continue;
+    if (!input_over() && exhausted_below()) {
+      on_broken({errc::unexpected_end,
+                 "the TLS stream was cut short: the connection ended without the peer's goodbye"});
+    }
+    return;
+  }
+}
+
+/// Says whether there was one.
+bool tls_stream::read_record() noexcept {
+  if (SSL_has_pending(link_.get()) == 0) {
+    fed_ = 0;
+    if (waiting_below() == 0) return false;
+  }
+  buffer data = buffer::uninitialized(std::min(fed_ + waiting_below() + 1, largest_record));
+  std::size_t size = 0;
+  ERR_clear_error();
+  if (SSL_read_ex(link_.get(), data.bytes().data(), data.size(), &size) == 1) {
+    data.remove_suffix(data.size() - size);
+    on_input(std::move(data));
+    return true;
+  }
+  const int why = SSL_get_error(link_.get(), 0);
+  if (why == SSL_ERROR_ZERO_RETURN) {
+    on_end_decoded();
+  } else if (why != SSL_ERROR_WANT_READ) {
+    break_with_openssls_reason();
+  }
+  return false;
+}
+
+bool tls_stream::write_record(std::span<const std::byte> bytes) noexcept {
+  std::size_t taken = 0;
+  if (SSL_write_ex(link_.get(), bytes.data(), bytes.size(), &taken) == 1) return true;
+  break_with_openssls_reason();
+  return false;
+}
+
+/// A record has a price of its own, so small pieces are gathered into one.
+std::size_t tls_stream::encode(std::size_t most) noexcept {
+  if (!handshake_.succeeded) return 0;
+  const std::size_t total = std::min(most, output().size());
+  std::array<std::byte, largest_record> gathered;  // NOLINT(*-member-init): filled before use
+  std::size_t held = 0;
+  std::size_t left = total;
+  output().for_each_piece([&](std::span<const std::byte> piece) {
+    while (!piece.empty() && left != 0) {
+      const auto part = piece.first(std::min({piece.size(), left, largest_record - held}));
+      piece = piece.subspan(part.size());
+      left -= part.size();
+      const bool ends_record = left == 0 || held + part.size() == largest_record;
+      if (ends_record && held == 0) {
+        if (!write_record(part)) return false;
+        continue;
+      }
+      std::ranges::copy(part, gathered.begin() + held);
+      held += part.size();
+      if (ends_record && !write_record({gathered.data(), std::exchange(held, 0)})) return false;
+    }
+    return left != 0;
+  });
+  return total;
+}
+
+bool tls_stream::encode_end() noexcept {
+  if (!handshake_.succeeded) return false;
+  if (SSL_shutdown(link_.get()) < 0) ERR_clear_error();
+  return true;
+}
+
+}  // namespace pinshard::detail::tls

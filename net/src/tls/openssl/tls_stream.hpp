@@ -1,0 +1,69 @@
+// A stream that passes its bytes through OpenSSL.
+#pragma once
+
+#include "../../tcp/layered_stream.hpp"
+#include "setup.hpp"
+
+#include <pinshard/sched/event.hpp>
+
+namespace pinshard::detail::tls {
+
+/// OpenSSL reads from the queue of the stream below and writes to it, so it never has to wait to
+/// write, and an idle connection holds no buffer.
+class tls_stream final : public layered_stream {
+ public:
+  /// The link must have been opened for `*wanted`.
+  tls_stream(tcp::connection below, std::shared_ptr<setup> side,
+             std::unique_ptr<counterpart> wanted, handle<SSL> link);
+
+  static tls_stream& of(const tcp::connection& peer) noexcept {
+    return static_cast<tls_stream&>(peer.stream());
+  }
+
+  [[nodiscard]] const SSL& link() const noexcept { return *link_; }
+  task<> await_handshake();
+
+ private:
+  /// A step costs up to a millisecond, so it takes its turn among the tasks.
+  class handshake final : public detail::continuation, public detail::timer {
+   public:
+    explicit handshake(tls_stream& owner) noexcept : owner_(&owner) {}
+
+    time_point deadline;
+    event over;
+    bool queued = false;
+    bool succeeded = false;
+
+   private:
+    void run() noexcept override { owner_->take_step(); }
+    void on_deadline() noexcept override { owner_->give_up(); }
+
+    tls_stream* owner_;
+  };
+
+  static const BIO_METHOD* method_to_below();
+
+  void decode() noexcept override;
+  std::size_t encode(std::size_t most) noexcept override;
+  bool encode_end() noexcept override;
+  [[nodiscard]] bool opening() const noexcept override { return !handshake_.over.is_set(); }
+  [[nodiscard]] bool scheduled() const noexcept override { return handshake_.queued; }
+  void advance() noexcept override;
+
+  void queue_step() noexcept;
+  void take_step() noexcept;
+  void give_up() noexcept;
+  void end_handshake(bool succeeded) noexcept;
+  bool read_record() noexcept;
+  bool write_record(std::span<const std::byte> bytes) noexcept;
+  void break_with_openssls_reason() noexcept;
+
+  std::shared_ptr<setup> side_;
+  std::unique_ptr<counterpart> wanted_;
+  handle<SSL> link_;
+  handshake handshake_{*this};
+  /// Since OpenSSL was last empty, which bounds what it can give.
+  std::size_t fed_ = 0;
+};
+
+}  // namespace pinshard::detail::tls
