@@ -4,6 +4,7 @@
 
 #include <pinshard/net/app.hpp>
 #include <pinshard/net/tcp.hpp>
+#include <pinshard/net/udp.hpp>
 #include <pinshard/sched/metrics.hpp>
 
 namespace {
@@ -22,26 +23,39 @@ task<> serve(tcp::connection& peer, const echo::workload* cost) {
   }
 }
 
-enum class mode : std::uint8_t { tcp, http };
+task<> send_back(udp::socket& socket, udp::datagram asked, const echo::workload* cost) {
+  const metrics::request_timer timer;
+  if (cost != nullptr) co_await cost->perform().or_fail();
+  co_await socket.send(std::move(asked)).or_fail();
+}
 
-result<mode> parse_mode(std::string_view name) {
-  if (name == "tcp") return mode::tcp;
-  if (name == "http") return mode::http;
-  return error(errc::invalid_argument, "the modes are tcp and http");
+task<> serve_udp(app& running, const echo::workload* cost) {
+  if (running.serves_tls()) {
+    co_await fail(error(errc::invalid_argument, "--mode udp has no TLS: leave --tls-cert out"));
+  }
+  co_await udp::serve(running.listen_address(), [cost](udp::socket& socket, udp::datagram asked) {
+    return send_back(socket, std::move(asked), cost);
+  }).or_fail();
+}
+
+result<std::string> parse_mode(std::string_view name) {
+  if (name == "tcp" || name == "udp" || name == "http") return std::string(name);
+  return error(errc::invalid_argument, "the modes are tcp, udp and http");
 }
 
 }  // namespace
 
 int main(int argc, char** argv) {
   app_options options{.name = "pinshard-echo", .description = "Sends every byte back."};
-  mode chosen = mode::tcp;
-  options.flags.add("--mode", "MODE", chosen, "the protocol: tcp or http", parse_mode,
-                    [](mode usual) { return usual == mode::tcp ? "tcp" : "http"; });
+  std::string mode = "tcp";
+  options.flags.add("--mode", "MODE", mode, "the protocol: tcp, udp or http", parse_mode,
+                    [](const std::string& usual) { return usual; });
   echo::workload workload;
   workload.add_flags(options.flags);
   return run_app(argc, argv, options, [&](app& running) {
     const echo::workload* cost = workload.empty() ? nullptr : &workload;
-    if (chosen == mode::http) return http::serve(running.listen_address(), echo::over_http(cost));
+    if (mode == "udp") return serve_udp(running, cost);
+    if (mode == "http") return http::serve(running.listen_address(), echo::over_http(cost));
     return tcp::serve(running.listen_address(),
                       [cost](tcp::connection& peer) { return serve(peer, cost); });
   });

@@ -1,0 +1,1 @@
+net_sources += files('batch.cpp', 'endpoint.cpp', 'opening.cpp', 'server.cpp', 'socket.cpp')

@@ -1,0 +1,152 @@
+// Runs a UDP server from its first datagram to the end of its drain.
+#include <pinshard/net/udp/server.hpp>
+
+#include "../tcp/settings.hpp"
+#include "endpoint.hpp"
+#include "opening.hpp"
+
+#include <pinshard/net/log.hpp>
+#include <pinshard/net/units.hpp>
+#include <pinshard/sched/race.hpp>
+#include <pinshard/sched/scope.hpp>
+#include <pinshard/sched/shards.hpp>
+
+#include <vector>
+
+namespace pinshard::udp {
+namespace {
+
+constexpr duration between_warnings = 1s;
+
+/// One shard's part of a server.
+class branch {
+ public:
+  branch(socket mine, handler serve_one)
+      : socket_(std::move(mine)),
+        serve_one_(std::move(serve_one)),
+        settings_(socket_.endpoint().settings()) {}
+
+  /// The handlers are shielded, so that cancellation only tells them when their drain begins.
+  task<> run() {
+    co_await with_group([this](group& both) {
+      both.spawn([this]() -> task<> {
+        const result<> cancelled = co_await sleep(forever);
+        stopping_.set();
+        co_await result<>(cancelled).or_fail();
+      });
+      both.spawn([this] {
+        return shielded(with_group([this](group& handlers) { return serve_and_drain(handlers); }));
+      });
+    }).or_fail();
+  }
+
+  socket& own_socket() noexcept { return socket_; }
+
+ private:
+  task<> serve_and_drain(group& handlers) {
+    auto [received, stopped] = co_await race(receive_into(handlers), stopping_.wait()).or_fail();
+    const duration timeout =
+        settings_.drain_timeout.value_or(detail::local_server_defaults().drain_timeout);
+    (void)co_await within(timeout, drain());
+    if (running_ != 0 && detail::local_server_defaults().logs_its_life) {
+      log_warning("cut off {} datagram handler{} that had not finished after {}", running_,
+                  running_ == 1 ? "" : "s", format_duration(timeout));
+    }
+    if (!stopped) co_await std::move(received).or_fail();
+    handlers.cancel();
+  }
+
+  task<> receive_into(group& handlers) {
+    for (;;) {
+      while (running_ >= settings_.most_handlers) co_await next_end().or_fail();
+      datagram arrived = co_await socket_.receive().or_fail();
+      ++running_;
+      handlers.spawn([this](datagram given) { return handle(std::move(given)); },
+                     std::move(arrived));
+    }
+  }
+
+  task<> drain() {
+    while (running_ != 0) co_await next_end().or_fail();
+    co_await socket_.flush().or_fail();
+  }
+
+  task<> next_end() {
+    one_ended_.reset();
+    co_await one_ended_.wait().or_fail();
+  }
+
+  task<> handle(datagram given) {
+    // In a task of its own, where an exception from a handler that is no coroutine is caught too.
+    const result<> outcome =
+        co_await detail::call_as_task([&] { return serve_one_(socket_, std::move(given)); });
+    --running_;
+    one_ended_.set();
+    if (!outcome && outcome.error() != errc::cancelled) report(outcome.error());
+  }
+
+  /// A datagram costs its sender next to nothing, so they must not be able to fill the log.
+  void report(const error& failure) {
+    if (now() < next_warning_) {
+      log_debug("a datagram's handler failed: {}", failure);
+      return;
+    }
+    next_warning_ = now() + between_warnings;
+    log_warning("a datagram's handler failed: {}", failure);
+  }
+
+  socket socket_;
+  handler serve_one_;
+  options settings_;
+  std::size_t running_ = 0;
+  event one_ended_;
+  event stopping_;
+  time_point next_warning_{};
+};
+
+task<> serve_on_this_shard(socket mine, handler serve_one) {
+  branch here(std::move(mine), std::move(serve_one));
+  result<> outcome = co_await here.run();
+  here.own_socket().endpoint().begin_close();
+  co_await shielded(here.own_socket().endpoint().until_closed()).or_fail();
+  co_await std::move(outcome).or_fail();
+}
+
+}  // namespace
+
+task<> serve(address local, handler serve_one, options settings) {
+  socket first = co_await bind(local, settings).or_fail();
+  co_await serve(std::move(first), std::move(serve_one)).or_fail();
+}
+
+task<> serve(socket first, handler serve_one) {
+  if (first.endpoint().connected()) {
+    co_await fail(error(errc::invalid_argument, "udp::serve needs a socket from udp::bind"));
+  }
+  const address local = first.local_address();
+  const options settings = first.endpoint().settings();
+  const unsigned home = this_shard();
+  // All are bound before any is read, since each new one changes which peers the others get.
+  co_await detail::share_port(first.endpoint().socket()).or_fail();
+  std::vector<detail::descriptor> others(shard_count());
+  for (unsigned shard = 0; shard != shard_count(); ++shard) {
+    if (shard == home) continue;
+    others[shard] = co_await detail::open_bound_udp(local, settings, true).or_fail();
+  }
+
+  const detail::server_defaults& defaults = detail::local_server_defaults();
+  // First, so that /health agrees with the line.
+  defaults.on_accepting();
+  if (defaults.logs_its_life) {
+    log_notice("listening on {} with {} shard{} on {}, for UDP", local, shard_count(),
+               shard_count() == 1 ? "" : "s", detail::shard::current().io().name());
+  }
+  co_await on_every_shard([&] {
+    if (this_shard() == home) return serve_on_this_shard(std::move(first), serve_one);
+    return serve_on_this_shard(socket(std::make_shared<detail::udp_endpoint>(
+                                   std::move(others[this_shard()]), local, std::nullopt, settings)),
+                               serve_one);
+  }).or_fail();
+}
+
+}  // namespace pinshard::udp
