@@ -1,10 +1,13 @@
 // What is particular to the io_uring driver, with each of its features on and off.
 #include "driver_test.hpp"
 
+#include <sched.h>
 #include <sys/utsname.h>
 
+#include <atomic>
 #include <deque>
 #include <sstream>
+#include <thread>
 
 namespace pinshard::detail {
 namespace {
@@ -53,6 +56,38 @@ TEST_P(a_ring, serves_everyone_from_one_buffer_even_if_all_data_is_kept) {
     EXPECT_TRUE(requests[i].results.empty());
     cancel_and_settle(requests[i]);
   }
+}
+
+// On two cores, about one in a hundred leaves the kernel's flag up with no work behind it.
+TEST_P(a_ring, comes_to_rest_after_a_wake_up_that_races_with_an_entry) {
+  constexpr int rounds = 3000;
+  std::atomic<int> asked = 0;
+  std::atomic<int> done = 0;
+  const std::jthread waker([&, busy_cpu = sched_getcpu()] {
+    cpu_set_t others;
+    sched_getaffinity(0, sizeof others, &others);
+    CPU_CLR(static_cast<unsigned>(busy_cpu), &others);
+    sched_setaffinity(0, sizeof others, &others);  // which fails if there are none
+    for (int round = 1; round <= rounds; ++round) {
+      for (int looks = 1; asked != round; ++looks) {
+        if (looks % 100'000 == 0) asked.wait(round - 1);
+      }
+      io->wake();
+      done = round;
+    }
+  });
+  int restless = 0;
+  for (int round = 1; round <= rounds; ++round) {
+    asked = round;
+    asked.notify_one();
+    for (int turns = 1; done != round; ++turns) {
+      turn(0ns);
+      if (turns % 1000 == 0) std::this_thread::yield();
+    }
+    for (int turns = 0; turns != 5; ++turns) turn(0ns);
+    if (io->has_work()) ++restless;
+  }
+  EXPECT_EQ(restless, 0);
 }
 
 TEST_P(a_ring, submits_a_whole_turn_in_one_entry) {
