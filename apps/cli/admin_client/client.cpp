@@ -8,6 +8,7 @@
 #include <fmt/format.h>
 #include <netinet/in.h>
 #include <sys/socket.h>
+#include <sys/un.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -32,6 +33,13 @@ class exchange {
 
   /// A failure that comes later is reported by send().
   result<> begin_connecting(const address& server) {
+    if (server.kind() == address::family::unix_socket) {
+      sockaddr_un peer{};
+      peer.sun_family = AF_UNIX;
+      std::ranges::copy(server.path(), std::begin(peer.sun_path));
+      if (server.path().starts_with('@')) peer.sun_path[0] = '\0';
+      return open(AF_UNIX, peer, offsetof(sockaddr_un, sun_path) + server.path().size());
+    }
     const auto host = server.host_bytes();
     if (server.kind() == address::family::ipv6) {
       sockaddr_in6 peer{};
@@ -71,10 +79,11 @@ class exchange {
 
  private:
   template <class Peer>
-  result<> open(int family, const Peer& peer) {
+  result<> open(int family, const Peer& peer, std::size_t size = sizeof(Peer)) {
     socket_ = socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     if (socket_ < 0) return error::from_errno(errno);
-    const int outcome = connect(socket_, reinterpret_cast<const sockaddr*>(&peer), sizeof(peer));
+    const int outcome =
+        connect(socket_, reinterpret_cast<const sockaddr*>(&peer), static_cast<socklen_t>(size));
     if (outcome != 0 && errno != EINPROGRESS) return error::from_errno(errno);
     return {};
   }
@@ -91,8 +100,9 @@ class exchange {
 result<stats> ask(const address& server, deadline limit, const waiter& wait) {
   exchange peer(limit, wait);
   if (result<> begun = peer.begin_connecting(server); !begun) return begun.error();
-  const std::string request = fmt::format(
-      "GET /stats HTTP/1.1\r\nHost: {}\r\nConnection: close\r\n\r\n", server.to_string());
+  const std::string request =
+      fmt::format("GET /stats HTTP/1.1\r\nHost: {}\r\nConnection: close\r\n\r\n",
+                  server.path().empty() ? server.to_string() : "localhost");
   if (result<> sent = peer.send(request); !sent) return sent.error();
   const auto body = receive_body([&](std::string& so_far) { return peer.receive(so_far); });
   if (!body) return body.error();
@@ -133,6 +143,7 @@ result<> wait_for(pollfd wanted, deadline limit) {
 }
 
 result<address> parse_address(std::string_view text) {
+  if (text.starts_with("unix:")) return address::parse(text);
   std::string_view rest = text;
   if (rest.starts_with("http://")) rest.remove_prefix(std::strlen("http://"));
   if (rest.ends_with("/stats")) rest.remove_suffix(std::strlen("stats"));
