@@ -56,6 +56,7 @@ suites = {
       'net/server_test.cpp',
       'net/short_name_test.cpp',
       'net/simulated_stack.cpp',
+      'net/unix_socket_test.cpp',
     ),
   ],
   'http': [
@@ -96,7 +97,7 @@ subdir('fuzz')
 subdir('http_client')
 subdir('native')
 subdir('simulation')
-subdir('streams')
+subdir('tls')
 subdir('udp')
 subdir('websocket')
 

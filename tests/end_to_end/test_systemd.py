@@ -120,7 +120,7 @@ def test_a_stop_just_after_the_successors_report_ends_both(
 def test_an_inherited_descriptor_of_another_kind_is_named(launch):
     pass_on = 'LISTEN_PID=$$ LISTEN_FDS=1 exec "$@" 3</dev/null'
     line = launch("sh", "-c", pass_on, "sh", ECHO).expect_complaint(1)
-    assert "descriptor 3: it is not a listening TCP socket" in line
+    assert "descriptor 3: it is not a listening TCP or Unix socket" in line
 
 
 def test_systemd_finds_no_fault_in_the_sample_units(launch, tmp_path):

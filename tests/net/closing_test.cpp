@@ -8,7 +8,7 @@
 namespace pinshard::test {
 namespace {
 
-TCP_TEST(a_half_close, ends_one_direction_and_leaves_the_other) {
+STREAM_TEST(a_half_close, ends_one_direction_and_leaves_the_other) {
   connected_pair pair = co_await connect_pair().or_fail();
   co_await pair.client.write("question").or_fail();
   co_await pair.client.close_write().or_fail();
@@ -20,7 +20,7 @@ TCP_TEST(a_half_close, ends_one_direction_and_leaves_the_other) {
   EXPECT_EQ(*co_await read_text(pair.client), "answer");
 }
 
-TCP_TEST(a_close, wakes_a_pending_read_and_shows_the_peer_the_end) {
+STREAM_TEST(a_close, wakes_a_pending_read_and_shows_the_peer_the_end) {
   connected_pair pair = co_await connect_pair().or_fail();
   co_await together(
       [&]() -> task<> { EXPECT_EQ((co_await pair.server.read()).error(), errc::closed); },
@@ -30,7 +30,7 @@ TCP_TEST(a_close, wakes_a_pending_read_and_shows_the_peer_the_end) {
   EXPECT_TRUE(co_await pair.server.close());
 }
 
-TCP_TEST(destroying_a_connection, wakes_its_reader_and_delivers_what_its_writers_had) {
+STREAM_TEST(destroying_a_connection, wakes_its_reader_and_delivers_what_its_writers_had) {
   connected_pair pair = co_await connect_pair(narrow, narrow).or_fail();
   const std::string text = random_text(2'000'000);
   co_await pair.server.write(text).or_fail();
@@ -42,7 +42,7 @@ TCP_TEST(destroying_a_connection, wakes_its_reader_and_delivers_what_its_writers
   EXPECT_TRUE(*co_await read_text(pair.client) == text + "and this");
 }
 
-TCP_TEST(a_close_with_input_unread, still_delivers_all_to_a_peer_that_keeps_talking) {
+STREAM_TEST(a_close_with_input_unread, still_delivers_all_to_a_peer_that_keeps_talking) {
   connected_pair pair =
       co_await connect_pair({.kernel_receive_buffer = 65'536, .input_limit = 1000}).or_fail();
   const std::string reply = random_text(1'000'000);
@@ -63,14 +63,14 @@ TCP_TEST(a_close_with_input_unread, still_delivers_all_to_a_peer_that_keeps_talk
   EXPECT_TRUE(received == reply);
 }
 
-BRIEF_TCP_TEST(a_closed_connection, lets_go_of_its_socket_though_the_peer_never_closes) {
+BRIEF_STREAM_TEST(a_closed_connection, lets_go_of_its_socket_though_the_peer_never_closes) {
   connected_pair pair = co_await connect_pair().or_fail();
   co_await pair.server.close().or_fail();
   co_await until_open_here(1).or_fail();
   EXPECT_EQ(pair.server.peer_address().error(), errc::closed);
 }
 
-TCP_TEST(bytes_that_came_before_a_reset, are_read_before_it) {
+RESETTING_STREAM_TEST(bytes_that_came_before_a_reset, are_read_before_it) {
   connected_pair pair = co_await connect_pair().or_fail();
   co_await pair.client.write("last words").or_fail();
   co_await pair.client.flush().or_fail();
@@ -82,7 +82,8 @@ TCP_TEST(bytes_that_came_before_a_reset, are_read_before_it) {
   EXPECT_EQ(pair.server.peer_address()->with_port(0), here());
 }
 
-TCP_TEST(a_connection_that_has_sent_often, still_ends_when_it_is_aborted_beside_a_stalled_one) {
+RESETTING_STREAM_TEST(a_connection_that_has_sent_often,
+                      still_ends_when_it_is_aborted_beside_a_stalled_one) {
   const auto send_often = [](connected_pair& pair) -> task<> {
     for (int i = 0; i < 20; ++i) {
       co_await pair.client.write("x").or_fail();
@@ -100,7 +101,7 @@ TCP_TEST(a_connection_that_has_sent_often, still_ends_when_it_is_aborted_beside_
   }
 }
 
-TCP_TEST(a_reset, fails_the_writers_that_wait) {
+STREAM_TEST(a_reset, fails_the_writers_that_wait) {
   connected_pair pair = co_await connect_pair(narrow, narrow).or_fail();
   co_await pair.client.write(random_text(3'000'000)).or_fail();
   const auto expect_reset = [](auto wait) -> task<> {
@@ -114,7 +115,7 @@ TCP_TEST(a_reset, fails_the_writers_that_wait) {
   co_await expect_reset(pair.client.close()).or_fail();
 }
 
-TCP_TEST(cancelling_pending_reads_writes_and_closes, leaks_no_descriptor) {
+STREAM_TEST(cancelling_pending_reads_writes_and_closes, leaks_no_descriptor) {
   const auto before = open_descriptors();
   for (int round = 0; round < 20; ++round) {
     connected_pair pair = co_await connect_pair(narrow, narrow).or_fail();
@@ -129,7 +130,7 @@ TCP_TEST(cancelling_pending_reads_writes_and_closes, leaks_no_descriptor) {
   EXPECT_EQ(open_descriptors(), before);
 }
 
-TCP_TEST(an_idle_timeout, fails_the_read_and_still_lets_a_goodbye_out) {
+STREAM_TEST(an_idle_timeout, fails_the_read_and_still_lets_a_goodbye_out) {
   const time_point before = now();
   connected_pair pair = co_await connect_pair({}, {.idle_timeout = 20ms}).or_fail();
   EXPECT_EQ((co_await pair.server.read()).error(), errc::timed_out);
@@ -140,21 +141,19 @@ TCP_TEST(an_idle_timeout, fails_the_read_and_still_lets_a_goodbye_out) {
   EXPECT_EQ(*co_await read_text(pair.client), "bye");
 }
 
-TCP_TEST(an_idle_timeout, spares_a_connection_that_is_not_waiting_on_its_peer) {
+STREAM_TEST(an_idle_timeout, spares_a_connection_that_is_not_waiting_on_its_peer) {
   connected_pair pair = co_await connect_pair({}, {.idle_timeout = 5ms}).or_fail();
   co_await sleep(30ms).or_fail();
-  co_await pair.client.write("late").or_fail();
-  co_await until([] { return count_of(counter::bytes_received) == 4; }).or_fail();
+  co_await write_and_see_arrive(pair.client, "late").or_fail();
   EXPECT_EQ(*co_await read_text(pair.server, 4), "late");
   EXPECT_EQ(count_of(counter::idle_timeouts), 0U);
 }
 
-BRIEF_TCP_TEST(an_idle_timeout, counts_from_the_last_traffic) {
+BRIEF_STREAM_TEST(an_idle_timeout, counts_from_the_last_traffic) {
   connected_pair pair = co_await connect_pair({}, {.idle_timeout = 100ms}).or_fail();
   co_await sleep(60ms).or_fail();
   const time_point last_traffic = now();
-  co_await pair.client.write("x").or_fail();
-  co_await until([] { return count_of(counter::bytes_received) == 1; }).or_fail();
+  co_await write_and_see_arrive(pair.client, "x").or_fail();
   EXPECT_EQ((co_await read_text(pair.server)).error(), errc::timed_out);
   EXPECT_GE(now() - last_traffic, 100ms);
 }
@@ -181,7 +180,7 @@ BRIEF_TCP_TEST(an_idle_timeout, dates_input_by_its_arrival_and_not_by_the_shards
       .or_fail();
 }
 
-TCP_TEST(an_idle_timeout, resets_a_peer_that_takes_nothing) {
+RESETTING_STREAM_TEST(an_idle_timeout, resets_a_peer_that_takes_nothing) {
   tcp::options impatient = narrow;
   impatient.idle_timeout = 20ms;
   connected_pair pair = co_await connect_pair(narrow, impatient).or_fail();

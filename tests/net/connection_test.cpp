@@ -8,7 +8,7 @@
 namespace pinshard::test {
 namespace {
 
-TCP_TEST(a_connection, carries_megabytes_both_ways_in_pieces_of_every_size) {
+STREAM_TEST(a_connection, carries_megabytes_both_ways_in_pieces_of_every_size) {
   connected_pair pair = co_await connect_pair().or_fail();
   const std::string text = random_text(6'000'000);
   co_await together(
@@ -28,7 +28,7 @@ TCP_TEST(a_connection, carries_megabytes_both_ways_in_pieces_of_every_size) {
       .or_fail();
 }
 
-TCP_TEST(a_connection, works_with_queues_of_one_byte) {
+STREAM_TEST(a_connection, works_with_queues_of_one_byte) {
   const tcp::options tiny{.input_limit = 1, .output_limit = 1};
   connected_pair pair = co_await connect_pair(tiny, tiny).or_fail();
   co_await together([&] { return echo(pair.server); },
@@ -39,8 +39,9 @@ TCP_TEST(a_connection, works_with_queues_of_one_byte) {
       .or_fail();
 }
 
-TCP_TEST(a_connection, sends_all_that_was_written_in_a_turn_at_once) {
+STREAM_TEST(a_connection, sends_all_that_was_written_in_a_turn_at_once) {
   connected_pair pair = co_await connect_pair().or_fail();
+  const std::uint64_t sends = count_of(counter::sends);
   std::string expected;
   for (unsigned i = 0; i < 50; ++i) {
     const std::string piece = random_text(i % 10 == 0 ? 2000 : 10, i);
@@ -48,7 +49,7 @@ TCP_TEST(a_connection, sends_all_that_was_written_in_a_turn_at_once) {
     expected += piece;
   }
   EXPECT_TRUE(co_await read_text(pair.server, expected.size()).or_fail() == expected);
-  EXPECT_EQ(count_of(counter::sends), 1U);
+  EXPECT_EQ(count_of(counter::sends) - sends, 1U);
 }
 
 TASK_TEST(a_busy_shard, enters_the_kernel_at_most_once_a_turn) {
@@ -71,7 +72,7 @@ TCP_TEST(a_connection, knows_both_its_addresses) {
   EXPECT_EQ(pair.server.peer_address()->with_port(0), also_here());
 }
 
-TCP_TEST(a_peer_that_is_not_read, is_held_back_and_loses_nothing) {
+STREAM_TEST(a_peer_that_is_not_read, is_held_back_and_loses_nothing) {
   connected_pair pair = co_await connect_pair(narrow, narrow).or_fail();
   const std::string written = co_await write_until_stuck(pair.client).or_fail();
   // Two queues of 256 KiB, the kernel's buffers, and what is received before a pause takes hold.
@@ -88,7 +89,7 @@ TCP_TEST(a_peer_that_is_not_read, is_held_back_and_loses_nothing) {
       .or_fail();
 }
 
-TCP_TEST(writers_that_wait, are_served_whole_and_in_order) {
+STREAM_TEST(writers_that_wait, are_served_whole_and_in_order) {
   connected_pair pair = co_await connect_pair({.output_limit = 1000}).or_fail();
   std::string expected;
   co_await with_group([&](group& all) -> task<> {
@@ -102,7 +103,7 @@ TCP_TEST(writers_that_wait, are_served_whole_and_in_order) {
   EXPECT_GT(count_of(counter::write_waits), 0U);
 }
 
-TCP_TEST(a_flush, ends_when_the_kernel_has_everything) {
+STREAM_TEST(a_flush, ends_when_the_kernel_has_everything) {
   connected_pair pair = co_await connect_pair(narrow, narrow).or_fail();
   const std::string text = random_text(3'000'000);
   co_await pair.client.write(text).or_fail();
@@ -110,13 +111,15 @@ TCP_TEST(a_flush, ends_when_the_kernel_has_everything) {
   co_await together(
       [&]() -> task<> {
         co_await pair.client.flush().or_fail();
-        EXPECT_EQ(count_of(counter::bytes_sent), text.size());
+        const std::uint64_t framing = carrier_under_test.tls ? text.size() / 100 : 0;
+        EXPECT_GE(count_of(counter::bytes_sent), text.size());
+        EXPECT_LE(count_of(counter::bytes_sent), text.size() + framing);
       },
       [&]() -> task<> { EXPECT_TRUE(*co_await read_text(pair.server, text.size()) == text); })
       .or_fail();
 }
 
-TCP_TEST(data_that_races_a_timeout, goes_to_that_read_or_the_next) {
+STREAM_TEST(data_that_races_a_timeout, goes_to_that_read_or_the_next) {
   connected_pair pair = co_await connect_pair().or_fail();
   const std::string text = random_text(2000);
   std::string received;
@@ -144,7 +147,7 @@ TCP_TEST(data_that_races_a_timeout, goes_to_that_read_or_the_next) {
   EXPECT_GT(timeouts, 0);
 }
 
-TCP_TEST(data_that_came_in_time, beats_a_deadline_that_is_noticed_with_it) {
+STREAM_TEST(data_that_came_in_time, beats_a_deadline_that_is_noticed_with_it) {
   connected_pair pair = co_await connect_pair().or_fail();
   co_await together(
       [&]() -> task<> { EXPECT_EQ((co_await within(1ms, pair.server.read()))->text(), "x"); },
@@ -155,7 +158,7 @@ TCP_TEST(data_that_came_in_time, beats_a_deadline_that_is_noticed_with_it) {
       .or_fail();
 }
 
-BRIEF_TCP_TEST(data_that_came_during_a_stall, beats_the_deadlines_that_passed_in_it) {
+BRIEF_STREAM_TEST(data_that_came_during_a_stall, beats_the_deadlines_that_passed_in_it) {
   std::deque<connected_pair> pairs;
   for (int i = 0; i < 100; ++i) pairs.push_back(co_await connect_pair().or_fail());
   int in_time = 0;
@@ -171,10 +174,9 @@ BRIEF_TCP_TEST(data_that_came_during_a_stall, beats_the_deadlines_that_passed_in
   EXPECT_EQ(in_time, 100);
 }
 
-TCP_TEST(a_read_in_a_cancelled_scope, leaves_queued_bytes_for_the_next) {
+STREAM_TEST(a_read_in_a_cancelled_scope, leaves_queued_bytes_for_the_next) {
   connected_pair pair = co_await connect_pair().or_fail();
-  co_await pair.client.write("kept").or_fail();
-  co_await until([] { return count_of(counter::bytes_received) == 4; }).or_fail();
+  co_await write_and_see_arrive(pair.client, "kept").or_fail();
   const result<buffer> refused = co_await cancel_once_waiting([&]() -> task<buffer> {
     (void)co_await sleep(forever);
     co_return co_await pair.server.read();
@@ -183,7 +185,7 @@ TCP_TEST(a_read_in_a_cancelled_scope, leaves_queued_bytes_for_the_next) {
   EXPECT_EQ((co_await pair.server.read())->text(), "kept");
 }
 
-TCP_TEST(a_reset, is_seen_at_once_by_a_read_that_races_a_timer) {
+RESETTING_STREAM_TEST(a_reset, is_seen_at_once_by_a_read_that_races_a_timer) {
   connected_pair pair = co_await connect_pair().or_fail();
   pair.client.abort();
   const error failure = (co_await within(1h, pair.server.read())).error();
@@ -220,7 +222,7 @@ TCP_TEST(many_connections, all_get_through_when_they_speak_at_once_and_keep_thei
   }
 }
 
-TCP_TEST(a_socket_that_is_always_ready, leaves_timers_and_other_sockets_their_turn) {
+STREAM_TEST(a_socket_that_is_always_ready, leaves_timers_and_other_sockets_their_turn) {
   connected_pair busy = co_await connect_pair().or_fail();
   connected_pair quiet = co_await connect_pair().or_fail();
   co_await with_group([&](group& all) -> task<> {

@@ -9,15 +9,12 @@ namespace {
 /// Sends each piece once the one before it has arrived, so that the reader sees the same cuts.
 task<> send_in_pieces(tcp::connection& to, std::string text, std::size_t piece_size) {
   for (std::size_t at = 0; at < text.size(); at += piece_size) {
-    const std::string piece = text.substr(at, piece_size);
-    const std::uint64_t expected = count_of(counter::bytes_received) + piece.size();
-    co_await to.write(piece).or_fail();
-    while (count_of(counter::bytes_received) < expected) co_await yield().or_fail();
+    co_await write_and_see_arrive(to, text.substr(at, piece_size)).or_fail();
   }
   co_await to.close_write().or_fail();
 }
 
-BRIEF_TCP_TEST(a_reader, finds_the_same_messages_however_the_bytes_are_cut) {
+BRIEF_STREAM_TEST(a_reader, finds_the_same_messages_however_the_bytes_are_cut) {
   const std::string text = "one\r\n\r\ntwo\r\r\n12345rest";
   for (std::size_t piece_size = 1; piece_size <= text.size(); ++piece_size) {
     connected_pair pair = co_await connect_pair().or_fail();
@@ -37,7 +34,7 @@ BRIEF_TCP_TEST(a_reader, finds_the_same_messages_however_the_bytes_are_cut) {
   }
 }
 
-TCP_TEST(a_reader, gathers_a_message_larger_than_the_connections_queue) {
+STREAM_TEST(a_reader, gathers_a_message_larger_than_the_connections_queue) {
   connected_pair pair = co_await connect_pair().or_fail();
   const std::string text = random_text(3'000'000);
   co_await pair.client.write(text + "tail").or_fail();
@@ -46,7 +43,7 @@ TCP_TEST(a_reader, gathers_a_message_larger_than_the_connections_queue) {
   EXPECT_EQ((co_await in.read_until("l"))->text(), "tail");
 }
 
-BRIEF_TCP_TEST(a_reader, reports_a_message_cut_short_and_keeps_its_bytes) {
+BRIEF_STREAM_TEST(a_reader, reports_a_message_cut_short_and_keeps_its_bytes) {
   connected_pair pair = co_await connect_pair().or_fail();
   co_await send_in_pieces(pair.client, "unfinished", 100).or_fail();
   tcp::reader in(pair.server);
@@ -56,7 +53,7 @@ BRIEF_TCP_TEST(a_reader, reports_a_message_cut_short_and_keeps_its_bytes) {
   EXPECT_TRUE((co_await in.read())->empty());
 }
 
-BRIEF_TCP_TEST(a_reader, takes_a_message_of_exactly_its_limit_and_no_longer) {
+BRIEF_STREAM_TEST(a_reader, takes_a_message_of_exactly_its_limit_and_no_longer) {
   connected_pair pair = co_await connect_pair().or_fail();
   co_await pair.client.write("1234\n12345\n").or_fail();
   tcp::reader in(pair.server, 5);
@@ -67,7 +64,7 @@ BRIEF_TCP_TEST(a_reader, takes_a_message_of_exactly_its_limit_and_no_longer) {
   EXPECT_EQ((co_await in.read_exactly(5))->text(), "12345");
 }
 
-BRIEF_TCP_TEST(a_reader, loses_nothing_when_it_times_out_in_a_message) {
+BRIEF_STREAM_TEST(a_reader, loses_nothing_when_it_times_out_in_a_message) {
   connected_pair pair = co_await connect_pair().or_fail();
   tcp::reader in(pair.server);
   co_await pair.client.write("half").or_fail();

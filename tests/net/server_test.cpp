@@ -83,7 +83,7 @@ TASK_TEST(a_server, refuses_a_limit_that_the_open_files_cannot_hold) {
   EXPECT_TRUE(failure.message().contains("ulimit -n")) << failure.message();
 }
 
-TCP_TEST(a_handler_that_throws, ends_only_its_own_connection_and_its_output_is_delivered) {
+STREAM_TEST(a_handler_that_throws, ends_only_its_own_connection_and_its_output_is_delivered) {
   const auto fragile = [](tcp::connection& peer) -> task<> {
     for (;;) {
       const std::string word = co_await read_text(peer, 4).or_fail();
@@ -92,9 +92,9 @@ TCP_TEST(a_handler_that_throws, ends_only_its_own_connection_and_its_output_is_d
     }
   };
   return with_server(fragile, {}, [](running_server& server) -> task<> {
-    tcp::connection careful = co_await tcp::connect(server.local).or_fail();
+    tcp::connection careful = co_await dial(server.local).or_fail();
     for (int i = 0; i < 4; ++i) {
-      tcp::connection reckless = co_await tcp::connect(server.local).or_fail();
+      tcp::connection reckless = co_await dial(server.local).or_fail();
       co_await reckless.write("boom").or_fail();
       EXPECT_EQ(*co_await read_text(reckless), "boom");
       co_await expect_echo(careful).or_fail();
@@ -102,21 +102,21 @@ TCP_TEST(a_handler_that_throws, ends_only_its_own_connection_and_its_output_is_d
   });
 }
 
-TCP_TEST(a_handler, may_move_its_connection_away) {
+STREAM_TEST(a_handler, may_move_its_connection_away) {
   const auto take_over = [](tcp::connection& peer) -> task<> {
     tcp::connection mine = std::move(peer);
     co_await mine.write("moved").or_fail();
   };
   return with_server(take_over, {}, [](running_server& server) -> task<> {
-    tcp::connection client = co_await tcp::connect(server.local).or_fail();
+    tcp::connection client = co_await dial(server.local).or_fail();
     EXPECT_EQ(*co_await read_text(client), "moved");
   });
 }
 
-TCP_TEST(a_server, outlasts_clients_that_vanish_at_every_stage) {
+STREAM_TEST(a_server, outlasts_clients_that_vanish_at_every_stage) {
   return with_server(echo, {}, [](running_server& server) -> task<> {
     for (int round = 0; round < 200; ++round) {
-      tcp::connection client = co_await tcp::connect(server.local).or_fail();
+      tcp::connection client = co_await dial(server.local).or_fail();
       if (round % 5 > 0) co_await client.write(std::string(100'000, 'x')).or_fail();
       if (round % 5 > 1) co_await client.flush().or_fail();
       if (round % 5 > 2) (void)co_await client.read().or_fail();
@@ -124,14 +124,14 @@ TCP_TEST(a_server, outlasts_clients_that_vanish_at_every_stage) {
       if (round % 2 == 0) client.abort();
     }
     {
-      tcp::connection client = co_await tcp::connect(server.local).or_fail();
+      tcp::connection client = co_await dial(server.local).or_fail();
       co_await expect_echo(client).or_fail();
     }
     co_await on_every_shard([] { return until_open_here(0); }).or_fail();
   });
 }
 
-TCP_TEST(a_draining_server, closes_idle_connections_and_lets_busy_ones_finish) {
+STREAM_TEST(a_draining_server, closes_idle_connections_and_lets_busy_ones_finish) {
   std::atomic<int> working = 0;
   std::atomic<bool> may_finish = false;
   const auto slow = [&](tcp::connection& peer) -> task<> {
@@ -145,8 +145,8 @@ TCP_TEST(a_draining_server, closes_idle_connections_and_lets_busy_ones_finish) {
     co_await peer.write(random_text(3'000'000)).or_fail();
   };
   co_await with_server(slow, {.drain_timeout = forever}, [&](running_server& server) -> task<> {
-    tcp::connection idle = co_await tcp::connect(server.local).or_fail();
-    tcp::connection busy = co_await tcp::connect(server.local).or_fail();
+    tcp::connection idle = co_await dial(server.local).or_fail();
+    tcp::connection busy = co_await dial(server.local).or_fail();
     co_await busy.write("x").or_fail();
     co_await until([&] { return working == 1; }).or_fail();
 
@@ -185,13 +185,13 @@ TCP_TEST(a_draining_server, still_reads_what_had_reached_its_socket) {
   }).or_fail();
 }
 
-TCP_TEST(a_draining_server, cancels_and_resets_what_is_left_at_the_timeout) {
+RESETTING_STREAM_TEST(a_draining_server, cancels_and_resets_what_is_left_at_the_timeout) {
   const auto endless = [](tcp::connection& peer) -> task<> {
     co_await peer.write("x").or_fail();
     co_await sleep(forever).or_fail();
   };
   return with_server(endless, {.drain_timeout = 10ms}, [](running_server& server) -> task<> {
-    tcp::connection client = co_await tcp::connect(server.local).or_fail();
+    tcp::connection client = co_await dial(server.local).or_fail();
     EXPECT_EQ(*co_await read_text(client, 1), "x");
     server.stop();
     co_await server.stopped.wait().or_fail();

@@ -14,7 +14,7 @@ struct running_server {
 /// Runs `clients` against a server, and then stops the server if they have not.
 inline task<> with_server(tcp::handler handler, tcp::options settings,
                           std::function<task<>(running_server&)> clients) {
-  tcp::listener listener = co_await tcp::listen(here(), settings).or_fail();
+  tcp::listener listener = co_await listen_here(settings).or_fail();
   event stop;
   running_server server{.local = listener.local_address(), .stop = [&] { stop.set(); }};
   co_await together(

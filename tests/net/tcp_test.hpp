@@ -2,11 +2,15 @@
 #pragma once
 
 #include "../support/task_test.hpp"
+#include "carrier.hpp"
 #include "simulated_stack.hpp"
 
 #include <pinshard/net/log.hpp>
 #include <pinshard/net/native.hpp>
 #include <pinshard/net/tcp.hpp>
+#include <pinshard/net/tls.hpp>
+
+#include <unistd.h>
 
 #include <random>
 #include <string>
@@ -17,6 +21,10 @@ inline const address any_port = address::loopback(0);
 
 /// Two addresses of this machine on the transport under test, each with any port.
 inline address here() {
+  static unsigned names_given = 0;
+  if (carrier_under_test.unix_socket) {
+    return *address::unix_socket(fmt::format("@pinshard-test-{}-{}", getpid(), ++names_given));
+  }
   return running_native_network() ? native_ip : any_port;
 }
 inline address also_here() {
@@ -31,11 +39,43 @@ struct connected_pair {
   tcp::connection server;
 };
 
+inline result<tcp::listener> listen_here(tcp::options settings) {
+  if (carrier_under_test.tls) settings.tls = tls_sides::usual().server;
+  return tcp::listen(here(), settings);
+}
+
+/// To a server that listen_here() has begun.
+inline task<tcp::connection> dial(address server) {
+  tcp::connection made = co_await tcp::connect(server).or_fail();
+  if (carrier_under_test.tls) {
+    co_await tls::start_as_client(made, "localhost", tls_sides::usual().client).or_fail();
+  }
+  co_return made;
+}
+
 inline task<connected_pair> connect_pair(tcp::options client = {}, tcp::options server = {}) {
-  tcp::listener listener = co_await tcp::listen(here(), server).or_fail();
+  // A handshake may take longer than the timeout that a test wants.
+  const std::optional<duration> timeout =
+      carrier_under_test.tls ? std::exchange(server.idle_timeout, {}) : std::nullopt;
+  tcp::listener listener = co_await listen_here(server).or_fail();
   tcp::connection made = co_await tcp::connect(listener.local_address(), client).or_fail();
-  co_return connected_pair{.client = std::move(made),
-                           .server = co_await listener.accept().or_fail()};
+  connected_pair pair{.client = std::move(made), .server = co_await listener.accept().or_fail()};
+  if (!carrier_under_test.tls) co_return pair;
+
+  co_await tls::start_as_client(pair.client, "localhost", tls_sides::usual().client).or_fail();
+  // After this the tickets have come and been acknowledged, so only the test's own bytes count.
+  co_await pair.server.write("?").or_fail();
+  co_await pair.client.write(co_await pair.client.read().or_fail()).or_fail();
+  (void)co_await pair.server.read().or_fail();
+  if (timeout) pair.server.set_idle_timeout(*timeout);
+  co_return pair;
+}
+
+/// For a few bytes to a peer on this shard, which need not read them.
+inline task<> write_and_see_arrive(tcp::connection& to, std::string text) {
+  const std::uint64_t expected = count_of(counter::bytes_received) + text.size();
+  co_await to.write(text).or_fail();
+  while (count_of(counter::bytes_received) < expected) co_await yield().or_fail();
 }
 
 inline std::string random_text(std::size_t size, unsigned seed = 1) {
@@ -130,12 +170,42 @@ inline constexpr driver_options cramped{.ring_entries = 8, .receive_buffers = 2}
     run_native_test(suite##_##name);          \
   }
 
-/// The conformance suite: what a user may count on from every transport.
+#define ALSO_OVER_A_UNIX_SOCKET(suite, name)                                  \
+  task<> suite##_##name();                                                    \
+  TEST(suite##_over_a_unix_socket, name) {                                    \
+    over({.unix_socket = true}, [] { run_tcp_test(suite##_##name, tuned); }); \
+  }
+
+#define ALSO_OVER_TLS(suite, name)                                    \
+  task<> suite##_##name();                                            \
+  TEST(suite##_over_tls, name) {                                      \
+    over({.tls = true}, [] { run_tcp_test(suite##_##name, tuned); }); \
+  }                                                                   \
+  TEST(suite##_over_tls_on_the_native_stack, name) {                  \
+    over({.tls = true}, [] { run_native_test(suite##_##name); });     \
+  }
+
+/// What a user may count on from both stacks, but which is about TCP itself.
 #define TCP_TEST(suite, name)           \
   ALSO_ON_THE_NATIVE_STACK(suite, name) \
   KERNEL_TCP_TEST(suite, name)
 
-/// The same, with only the kernel's tuned path, for tests that are slow or need large rings.
+/// The conformance suite: what a user may count on from every kind of stream.
+#define STREAM_TEST(suite, name)       \
+  ALSO_OVER_A_UNIX_SOCKET(suite, name) \
+  RESETTING_STREAM_TEST(suite, name)
+
+/// The part of it that needs resets, which a Unix socket does not have.
+#define RESETTING_STREAM_TEST(suite, name) \
+  ALSO_OVER_TLS(suite, name)               \
+  TCP_TEST(suite, name)
+
+/// As TCP_TEST, with only the kernel's tuned path, for tests that are slow or need large rings.
 #define BRIEF_TCP_TEST(suite, name)     \
   ALSO_ON_THE_NATIVE_STACK(suite, name) \
   TASK_TEST(suite, name)
+
+#define BRIEF_STREAM_TEST(suite, name) \
+  ALSO_OVER_A_UNIX_SOCKET(suite, name) \
+  ALSO_OVER_TLS(suite, name)           \
+  BRIEF_TCP_TEST(suite, name)
