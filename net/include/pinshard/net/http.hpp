@@ -1,6 +1,7 @@
-// Everything that an HTTP server needs.
+// Everything that an HTTP server or client needs.
 #pragma once
 
+#include <pinshard/net/http/client.hpp>
 #include <pinshard/net/http/handler.hpp>
 #include <pinshard/net/http/request.hpp>
 #include <pinshard/net/http/response.hpp>

@@ -1,1 +1,8 @@
-net_sources += files('response_head.cpp', 'url.cpp')
+net_sources += files(
+  'client.cpp',
+  'connection_pool.cpp',
+  'outgoing_request.cpp',
+  'response_head.cpp',
+  'round_trip.cpp',
+  'url.cpp',
+)

@@ -74,8 +74,6 @@ result<> note_fields(std::string_view lines, response_head& into) {
       stays = stays || list_has(value, "keep-alive");
     }
   }
-  if (into.chunked && into.length) return malformed("has Content-Length and Transfer-Encoding");
-  if (into.chunked && into.http_1_0) return malformed("has Transfer-Encoding in HTTP/1.0");
   into.keep_alive = stays && !closes;
   return {};
 }
@@ -93,6 +91,8 @@ result<std::size_t> response_parser::parse(std::string_view input, response_head
   }
   into.fields = lines;
   if (result<> noted = note_fields(lines, into); !noted) return std::move(noted).error();
+  if (into.chunked && into.length) return malformed("has Content-Length and Transfer-Encoding");
+  if (into.chunked && into.http_1_0) return malformed("has Transfer-Encoding in HTTP/1.0");
   return size;
 }
 
