@@ -1,0 +1,1 @@
+executable('example-proxy', 'main.cpp', dependencies: [malloc_dep, pinshard_dep])

@@ -1,0 +1,175 @@
+// A reverse proxy: passes each request to one upstream server, and streams both bodies.
+//
+//   example-proxy --upstream http://127.0.0.1:8000 --tls-cert site.crt --tls-key site.key
+//
+// A piece of a body is read only when the last has been queued, so the slower side sets the pace.
+#include <pinshard/net/app.hpp>
+#include <pinshard/net/http.hpp>
+#include <pinshard/net/log.hpp>
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <span>
+
+namespace {
+
+using namespace pinshard;
+
+/// Those that are about one connection (RFC 9110 section 7.6.1), and those that frame a body.
+constexpr auto hop_by_hop = std::to_array<std::string_view>(
+    {"connection", "keep-alive", "proxy-authenticate", "proxy-authorization", "proxy-connection",
+     "te", "trailer", "upgrade", "content-length", "transfer-encoding"});
+
+/// The upstream believes what these say, so a client must not set them. Expect is answered here.
+constexpr auto set_by_the_proxy = std::to_array<std::string_view>(
+    {"host", "forwarded", "x-forwarded-for", "x-forwarded-host", "x-forwarded-proto", "expect"});
+
+bool same_name(std::string_view one, std::string_view other) {
+  const auto lower = [](unsigned char letter) { return std::tolower(letter); };
+  return std::ranges::equal(one, other, {}, lower, lower);
+}
+
+/// Without the hop-by-hop fields, those that Connection names, and `others`.
+std::vector<http::field> end_to_end(std::vector<http::field> fields,
+                                    std::span<const std::string_view> others = {}) {
+  std::vector<std::string_view> dropped(hop_by_hop.begin(), hop_by_hop.end());
+  dropped.insert(dropped.end(), others.begin(), others.end());
+  // Each name is compared with each field, so a sender must not be able to list thousands.
+  constexpr std::size_t most_dropped = 64;
+  for (auto [name, list] : fields) {
+    while (same_name(name, "connection") && !list.empty() && dropped.size() < most_dropped) {
+      const std::string_view word = list.substr(0, list.find_first_of(", \t"));
+      if (!word.empty()) dropped.push_back(word);
+      list.remove_prefix(std::min(word.size() + 1, list.size()));
+    }
+  }
+  std::erase_if(fields, [&](const http::field& one) {
+    return std::ranges::any_of(dropped, [&](auto name) { return same_name(name, one.name); });
+  });
+  return fields;
+}
+
+/// Without the port, and without the brackets of IPv6.
+std::string host_of(const address& peer) {
+  if (peer.kind() == address::family::unix_socket) return "unknown";
+  std::string text = peer.to_string();
+  text.erase(text.rfind(':'));
+  return text.starts_with('[') ? text.substr(1, text.size() - 2) : text;
+}
+
+/// Too large, too slow or malformed. The mark tells the client's fault from the upstream's.
+task<buffer> read_or_mark(http::request& asked) {
+  result<buffer> piece = co_await asked.read();
+  if (!piece && piece.error() != errc::cancelled) asked.context() = piece.error();
+  co_return piece;
+}
+
+task<> copy_body(http::client_response from, http::body_writer& to) {
+  co_await to.write(buffer()).or_fail();  // sends the header, even if the body is slow to begin
+  for (;;) {
+    // A failure here cuts the client's response short, so that it cannot pass for a whole one.
+    buffer piece = co_await from.read().or_fail();
+    if (piece.empty()) co_return;
+    co_await to.write(std::move(piece)).or_fail();
+  }
+}
+
+http::response relay(http::client_response got) {
+  const std::vector<http::field> fields = end_to_end(got.headers());
+  const int status = got.status();
+  const std::optional<std::uint64_t> length = got.content_length();  // which HEAD reports too
+  http::response answer(
+      status, "",
+      [got = std::move(got)](http::body_writer& to) mutable {
+        return copy_body(std::move(got), to);
+      },
+      length);
+  for (const auto& [name, value] : fields) answer.add_header(name, value);
+  return answer;
+}
+
+/// The cause goes to the log, since it names what is behind the proxy.
+http::response apologise(const error& failure) {
+  log_warning("{}", failure);
+  if (failure == errc::limit_exceeded) return http::text("503 The upstream is busy\n", 503);
+  if (failure == std::errc::timed_out) return http::text("504 The upstream is too slow\n", 504);
+  return http::text("502 The upstream failed\n", 502);
+}
+
+/// Each shard gets a copy, and so a pool of its own.
+struct proxy {
+  http::client pool;
+  std::string upstream;
+  bool tls_in_front;
+
+  task<http::response> operator()(http::request& asked) {
+    if (asked.path() == "*") co_return http::response(204);  // OPTIONS, about this server itself
+    http::client_request onward{.method{asked.method()}, .url = upstream};
+    // Not the whole target, which may name a host.
+    onward.url += asked.path();
+    onward.url += asked.target().substr(std::min(asked.target().find('?'), asked.target().size()));
+
+    for (const auto& [name, value] : end_to_end(asked.headers(), set_by_the_proxy)) {
+      onward.headers.emplace_back(name, value);
+    }
+    const address peer = co_await asked.peer_address().or_fail();
+    onward.headers.emplace_back("X-Forwarded-For", host_of(peer));
+    onward.headers.emplace_back("X-Forwarded-Host", asked.host());
+    onward.headers.emplace_back("X-Forwarded-Proto", tls_in_front ? "https" : "http");
+    onward.headers.emplace_back("Via", "1.1 pinshard");
+    if (asked.content_length() != 0U) {
+      onward.read_body = [&asked] { return read_or_mark(asked); };
+      onward.content_length = asked.content_length();
+    }
+
+    result<http::client_response> got = co_await pool.send(std::move(onward));
+    if (got) co_return relay(*std::move(got));
+    // The server has its own answers for these.
+    if (asked.context().has_value() || got.error() == errc::cancelled) co_return got.error();
+    co_return apologise(got.error());
+  }
+};
+
+result<std::string> parse_origin(std::string_view text) {
+  if (text.ends_with('/')) text.remove_suffix(1);
+  const bool http = text.starts_with("http://") || text.starts_with("https://");
+  if (!http || text.find_first_of("/?#@ ", text.find("//") + 2) != std::string_view::npos) {
+    return error(errc::invalid_argument,
+                 "write http://HOST:PORT or https://HOST:PORT, and no more");
+  }
+  return std::string(text);
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  app_options options{.name = "example-proxy",
+                      .description =
+                          "Passes HTTP requests on to an upstream server. Uploads may "
+                          "be as large as --http-body-limit.",
+                      .port = 8080};
+  std::string upstream;
+  http::client_options limits;
+  duration timeout = limits.response_timeout;
+  options.flags.add("--upstream", "URL", upstream, "the server behind this one", parse_origin);
+  options.flags.add("--upstream-connections", limits.most_connections_per_origin,
+                    "how many connections each shard may have to it", 1, 65'535);
+  options.flags.add("--upstream-queue", limits.most_waiters,
+                    "how many requests of a shard may wait for one; the rest get 503");
+  options.flags.add("--upstream-timeout", timeout,
+                    "the longest wait for a connection, a response or more of a body");
+
+  return run_app(argc, argv, options, [&](app& running) -> task<> {
+    if (upstream.empty() || timeout <= 0s) {
+      co_await fail({errc::invalid_argument,
+                     "give --upstream URL, and an --upstream-timeout of more than 0"});
+    }
+    limits.most_connections = limits.most_connections_per_origin;
+    limits.longest_wait = limits.connect_timeout = timeout;
+    limits.response_timeout = limits.body_timeout = timeout;
+    const proxy forward{
+        .pool = http::client(limits), .upstream = upstream, .tls_in_front = running.serves_tls()};
+    co_await http::serve(running.listen_address(), forward).or_fail();
+  });
+}
