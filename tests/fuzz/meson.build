@@ -27,11 +27,13 @@ fuzz_load_requests = ['apps/cli/load/http/request.cpp', 'apps/cli/load/text.cpp'
 
 fuzz_targets = {
   'http': {
-    'checks': ['replies.cpp', 'requests.cpp'],
+    'checks': ['client_input.cpp', 'replies.cpp', 'requests.cpp'],
     'parsers': [
       'apps/cli/admin_client/reply.cpp',
       'apps/cli/load/http/protocol.cpp',
       'net/src/http/body_decoder.cpp',
+      'net/src/http/client/response_head.cpp',
+      'net/src/http/client/url.cpp',
       'net/src/http/head_parser.cpp',
       'net/src/http/head_scanner.cpp',
     ],
