@@ -3,6 +3,8 @@
 
 #include <pinshard/sched/race.hpp>
 
+#include <unistd.h>
+
 namespace pinshard::test {
 namespace {
 
@@ -284,6 +286,22 @@ TASK_TEST(deadlines, cover_connecting) {
               fails_with(errc::timed_out, "opening a connection: timed out after 20ms"));
 }
 
+TASK_TEST(deadlines, cover_the_tls_handshake) {
+  const stage silent;
+  const std::string url = "https" + silent.url().substr(4);
+  http::client_options settings = patient();
+  settings.tls =
+      co_await tls::client_context::load({.verify = false, .handshake_timeout = 20ms}).or_fail();
+  const auto by_context = co_await http::client(settings).get(url);
+  EXPECT_THAT(by_context, fails_with(errc::timed_out, "starting TLS"));
+  EXPECT_THAT(by_context.error().message(), HasSubstr("20ms"));
+
+  settings.tls =
+      co_await tls::client_context::load({.verify = false, .handshake_timeout = forever}).or_fail();
+  settings.connect_timeout = 30ms;
+  EXPECT_THAT(co_await http::client(settings).get(url), fails_with(errc::timed_out, "after 30ms"));
+}
+
 TASK_TEST(deadlines, of_the_caller_end_the_request_and_its_connection) {
   stage play;
   co_await play.warm_up().or_fail();
@@ -298,6 +316,16 @@ TASK_TEST(clients, name_a_server_that_is_not_there) {
   play.server.close();
   EXPECT_THAT(co_await play.client.get(url),
               fails_with(std::errc::connection_refused, url.substr(0, url.size() - 1)));
+}
+
+TASK_TEST(clients, reach_a_unix_socket) {
+  const address local =
+      address::unix_socket("@pinshard-http-client-" + std::to_string(::getpid())).value();
+  stage play(patient([&](auto& own) { own.connect_to = local; }));
+  play.server = co_await tcp::listen(local).or_fail();
+  const auto fetch = [&] { return body_of(play.client.get("http://site.test/")); };
+  EXPECT_EQ(co_await play.on_new_connection(fetch(), ok("one")).or_fail(), "one");
+  EXPECT_EQ(co_await play.on_same_connection(fetch(), ok("two")).or_fail(), "two");
 }
 
 TASK_TEST(clients, refuse_options_that_cannot_work) {
