@@ -1,5 +1,6 @@
 // The io_uring driver: turns operations into submissions, and completions into their results.
 #include "direct_descriptors.hpp"
+#include "file_calls.hpp"
 #include "receive_buffers.hpp"
 #include "ring.hpp"
 #include "user_data.hpp"
@@ -92,6 +93,14 @@ class uring_driver final : public driver {
     io_uring_sqe& entry = ring_.next_submission();
     io_uring_prep_poll_add(&entry, watched, wanted == readiness::readable ? POLLIN : POLLOUT);
     track(entry, request, tag::plain);
+  }
+
+  [[nodiscard]] bool call_on_file(operation& request, const file_call& call) noexcept override {
+    if (!std::exchange(has_used_files_, true)) ring_.confine_workers();
+    io_uring_sqe& entry = ring_.next_submission();
+    prepare_file_call(entry, call);
+    track(entry, request, tag::file);
+    return true;
   }
 
   void cancel(operation& request) noexcept override {
@@ -214,7 +223,9 @@ class uring_driver final : public driver {
     if (kind == tag::cancel) {
       request.state.cancel_in_kernel = false;
       // A request that is between two attempts cannot be found, and may then go on waiting.
-      if (completion.res < 0 && request.state.in_kernel) submit_cancel(request);
+      // A call on a file ends by itself, and to ask again would spin until the disk has answered.
+      const bool ends_by_itself = static_cast<tag>(request.state.kind) == tag::file;
+      if (completion.res < 0 && request.state.in_kernel && !ends_by_itself) submit_cancel(request);
     } else if (kind == tag::install) {
       direct_.on_installed(request, completion.res);
     } else {
@@ -300,6 +311,7 @@ class uring_driver final : public driver {
   direct_descriptors direct_{ring_};
   descriptor doorbell_;
   bool caps_receives_ = false;
+  bool has_used_files_ = false;
   std::size_t busy_requests_ = 0;
   std::deque<operation*> starved_;  // a link in each operation would cost every idle connection
 

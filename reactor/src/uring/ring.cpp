@@ -5,9 +5,12 @@
 
 #include <pinshard/reactor/detail/require.hpp>
 
+#include <sched.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <cerrno>
 #include <cstdint>
@@ -125,6 +128,23 @@ unsigned ring::register_descriptor_table() noexcept {
   getrlimit(RLIMIT_NOFILE, &files);
   const auto size = static_cast<unsigned>(std::min(files.rlim_cur, largest_table));
   return io_uring_register_files_sparse(&ring_, size) == 0 ? size : 0;
+}
+
+// Left alone, every ring has up to four for each CPU of the machine, and newer kernels keep them
+// all on the CPU to which the shard is pinned. They do so with any mask that includes that CPU, so
+// this one has the process's others. If the kernel refuses, its defaults still work.
+void ring::confine_workers() noexcept {
+  constexpr unsigned most_for_files = 4;
+  constexpr unsigned unchanged = 0;
+  std::array<unsigned, 2> most{most_for_files, unchanged};
+  io_uring_register_iowq_max_workers(&ring_, most.data());
+
+  std::array<cpu_set_t, 8> allowed{};  // Linux has at most 8,192 CPUs
+  if (sched_getaffinity(getpid(), sizeof allowed, allowed.data()) != 0) return;
+  if (CPU_COUNT_S(sizeof allowed, allowed.data()) > 1) {
+    CPU_CLR_S(static_cast<std::size_t>(sched_getcpu()), sizeof allowed, allowed.data());
+  }
+  io_uring_register_iowq_aff(&ring_, sizeof allowed, allowed.data());
 }
 
 void ring::submit_all() noexcept {

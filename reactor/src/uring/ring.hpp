@@ -30,6 +30,9 @@ class ring {
   /// Makes an empty table of direct descriptors, if the kernel is fit for it, and gives its size.
   unsigned register_descriptor_table() noexcept;
 
+  /// Bounds the kernel's threads that make this ring's blocking calls, and says where they may run.
+  void confine_workers() noexcept;
+
   /// The next free submission. If the queue is full, what it holds is submitted first.
   io_uring_sqe& next_submission() noexcept {
     io_uring_sqe* free = io_uring_get_sqe(&ring_);

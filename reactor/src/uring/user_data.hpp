@@ -8,7 +8,17 @@
 namespace pinshard::detail::uring {
 
 /// What a completion answers. It rides in the low bits of the operation's address.
-enum class tag : std::uint8_t { plain, accept, receive, send, cancel, install, wake, ignored };
+enum class tag : std::uint8_t {
+  plain,
+  accept,
+  receive,
+  send,
+  cancel,
+  install,
+  wake,
+  file,
+  ignored = plain,  // with no operation
+};
 inline constexpr std::uint64_t tag_mask = 7;
 static_assert(alignof(operation) > tag_mask);
 
