@@ -4,6 +4,7 @@
 #include "conversation.hpp"
 
 #include "../tcp/while_connected.hpp"
+#include "give_way.hpp"
 #include "syntax.hpp"
 
 #include <pinshard/net/log.hpp>
@@ -70,7 +71,13 @@ task<bool> serve_batch(tcp::connection& peer, site& host, buffer input) {
     }
     exchange current(peer, host, head, input);
     result<http::response> outcome = co_await current.call_handler(recent);
-    if (!current.try_finish(outcome)) co_await current.finish(std::move(outcome)).or_fail();
+    if (!current.try_finish(outcome)) {
+      successor next = co_await current.finish(std::move(outcome)).or_fail();
+      if (next) {
+        peer.stream().cancel_on_failure(nullptr);  // or a drain would never find it idle
+        co_await give_way_to(next(peer, std::move(input)));
+      }
+    }
     if (current.closes()) co_return false;
   }
   co_return true;

@@ -61,11 +61,15 @@ void exchange::close_unless_more_has_come() {
   if (more || !body_.done()) link.expect_late_input();
 }
 
-task<> exchange::finish(result<http::response> outcome) {
+task<successor> exchange::finish(result<http::response> outcome) {
   // Waits for room, and fails if the connection has, so that nobody blames the handler for that.
   co_await peer_->write(buffer()).or_fail();
 
   error failure = outcome ? reply::flaw_in(*outcome) : outcome.error();
+  if (!failure && reply::switches(*outcome)) {
+    if (!head_->http_1_0) co_return reply_.send_switch(*outcome);
+    outcome = stock_response(400, "HTTP/1.0 has no upgrades");
+  }
   if (!failure && reply_.streams(*outcome)) {
     failure = (co_await reply_.stream(*outcome)).error();
     if (failure) co_await check_cancelled().or_fail();
@@ -84,6 +88,7 @@ task<> exchange::finish(result<http::response> outcome) {
     skipped += piece->size();
   }
   if (!body_.done()) reply_.close_afterwards();
+  co_return successor();
 }
 
 void exchange::answer_for_failure(const error& failure) {

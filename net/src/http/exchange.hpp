@@ -48,7 +48,8 @@ class exchange {
   task<http::response> call_handler(time_point recent);
   /// Answers if that needs no waiting, as it mostly does not. If it gives false, await finish().
   bool try_finish(result<http::response>& outcome);
-  task<> finish(result<http::response> outcome);
+  /// Gives what is to take the connection over, if the answer was a 101.
+  task<successor> finish(result<http::response> outcome);
   [[nodiscard]] bool closes() const noexcept { return reply_.closes(); }
 
  private:

@@ -12,6 +12,8 @@ namespace {
 // Up to this size, copying a body behind its head costs less than sending two pieces.
 constexpr std::size_t cheap_to_copy = 1024;
 
+constexpr int switching_protocols = 101;
+
 // Bounds on the server's own lines.
 constexpr std::size_t longest_framing =
     std::string_view("Content-Length: \r\n").size() + text_cursor::longest_number;
@@ -32,11 +34,29 @@ buffer as_chunk(std::string_view data) {
 }  // namespace
 
 error reply::flaw_in(const http::response& answer) {
-  if (answer.status_ < least_status || answer.status_ > most_status) {
+  if (!switches(answer) && (answer.status_ < least_status || answer.status_ > most_status)) {
     return {errc::invalid_argument,
             fmt::format("a response's status must be from 200 to 599, not {}", answer.status_)};
   }
   return answer.flaw_ ? answer.flaw_ : error();
+}
+
+http::response reply::switching(successor next) {
+  const auto no_body = [](http::body_writer& out) { return out.write(buffer()); };
+  http::response answer(switching_protocols, "", no_body, 0);
+  answer.streamed_->successor = std::move(next);
+  return answer;
+}
+
+bool reply::switches(const http::response& answer) noexcept {
+  return answer.status_ == switching_protocols && answer.streamed_ && answer.streamed_->successor;
+}
+
+successor reply::send_switch(http::response& answer) {
+  constexpr std::string_view status = "HTTP/1.1 101 Switching Protocols\r\n";
+  peer_->stream().write_at_once(joined(status, answer.fields_.text(), crlf));
+  begun_ = closes_ = true;
+  return std::move(answer.streamed_->successor);
 }
 
 void reply::send(http::response& answer) {

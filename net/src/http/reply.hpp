@@ -31,6 +31,12 @@ class reply {
     return answer.streamed_ != nullptr && has_body(answer.status_);
   }
 
+  /// A 101. If a middleware gives it another status, it is a response with an empty body.
+  [[nodiscard]] static http::response switching(successor next);
+  [[nodiscard]] static bool switches(const http::response& answer) noexcept;
+  /// For an answer that switches().
+  [[nodiscard]] successor send_switch(http::response& answer);
+
   /// Queues the whole of it, however full the queue is.
   void send(http::response& answer);
   task<> stream(http::response& answer);

@@ -1,6 +1,7 @@
 // What a handler answers.
 #pragma once
 
+#include <pinshard/net/tcp/connection.hpp>
 #include <pinshard/reactor/buffer.hpp>
 #include <pinshard/sched/task.hpp>
 
@@ -13,7 +14,9 @@
 
 namespace pinshard::detail::http1 {
 class reply;
-}
+/// Takes a connection over after a 101, with the bytes that came behind the request.
+using successor = std::move_only_function<task<>(tcp::connection&, buffer)>;
+}  // namespace pinshard::detail::http1
 
 namespace pinshard::http {
 
@@ -45,7 +48,8 @@ using body_source = std::move_only_function<task<>(body_writer&)>;
 ///
 /// A response that could not be sent as it is counts as its handler's failure. That is one with a
 /// status outside 200 to 599, with Content-Length or Transfer-Encoding, or with a field that holds
-/// a line break or the like. So text from a user can never add a field.
+/// a line break or the like. So text from a user can never add a field. The one 101 that can be
+/// sent is that of websocket::accept().
 class response {
  public:
   response() = default;
@@ -77,6 +81,7 @@ class response {
   struct streamed_body {
     body_source source;
     std::optional<std::uint64_t> length;
+    detail::http1::successor successor{};
   };
 
   int status_ = 200;
