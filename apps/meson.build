@@ -3,7 +3,7 @@ json_dep = dependency('nlohmann_json', include_type: 'system')
 
 executable(
   'pinshard-echo',
-  files('echo/main.cpp', 'echo/over_http.cpp', 'echo/workload.cpp'),
+  files('echo/main.cpp', 'echo/over_http.cpp', 'echo/over_websocket.cpp', 'echo/workload.cpp'),
   dependencies: [malloc_dep, pinshard_dep],
   install: true,
 )

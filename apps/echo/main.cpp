@@ -1,5 +1,6 @@
 // pinshard-echo: sends every byte back.
 #include "over_http.hpp"
+#include "over_websocket.hpp"
 #include "workload.hpp"
 
 #include <pinshard/net/app.hpp>
@@ -39,8 +40,8 @@ task<> serve_udp(app& running, const echo::workload* cost) {
 }
 
 result<std::string> parse_mode(std::string_view name) {
-  if (name == "tcp" || name == "udp" || name == "http") return std::string(name);
-  return error(errc::invalid_argument, "the modes are tcp, udp and http");
+  if (name == "tcp" || name == "udp" || name == "http" || name == "ws") return std::string(name);
+  return error(errc::invalid_argument, "the modes are tcp, udp, http and ws");
 }
 
 }  // namespace
@@ -48,7 +49,7 @@ result<std::string> parse_mode(std::string_view name) {
 int main(int argc, char** argv) {
   app_options options{.name = "pinshard-echo", .description = "Sends every byte back."};
   std::string mode = "tcp";
-  options.flags.add("--mode", "MODE", mode, "the protocol: tcp, udp or http", parse_mode,
+  options.flags.add("--mode", "MODE", mode, "the protocol: tcp, udp, http or ws", parse_mode,
                     [](const std::string& usual) { return usual; });
   echo::workload workload;
   workload.add_flags(options.flags);
@@ -56,6 +57,7 @@ int main(int argc, char** argv) {
     const echo::workload* cost = workload.empty() ? nullptr : &workload;
     if (mode == "udp") return serve_udp(running, cost);
     if (mode == "http") return http::serve(running.listen_address(), echo::over_http(cost));
+    if (mode == "ws") return http::serve(running.listen_address(), echo::over_websocket(cost));
     return tcp::serve(running.listen_address(),
                       [cost](tcp::connection& peer) { return serve(peer, cost); });
   });
