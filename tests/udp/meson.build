@@ -1,0 +1,1 @@
+suites += {'udp': [net_dep, files('udp_test.cpp')]}

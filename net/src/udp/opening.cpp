@@ -62,7 +62,7 @@ error explain(const error& failure, const address& local) {
     why = fmt::format("UDP port {} needs CAP_NET_BIND_SERVICE: choose one from 1024 up",
                       local.port());
   } else if (failure == std::errc::address_not_available) {
-    why = fmt::format("it is not this machine's: use :{} for every interface", local.port());
+    why = fmt::format("the kernel has no such address: use :{} for every interface", local.port());
   }
   return {failure.code(), fmt::format("cannot listen on {}: {}", local, why)};
 }

@@ -1,6 +1,7 @@
 // Runs a UDP server from its first datagram to the end of its drain.
 #include <pinshard/net/udp/server.hpp>
 
+#include "../kernel/listener_registry.hpp"
 #include "../tcp/settings.hpp"
 #include "endpoint.hpp"
 #include "opening.hpp"
@@ -11,12 +12,35 @@
 #include <pinshard/sched/scope.hpp>
 #include <pinshard/sched/shards.hpp>
 
+#include <fcntl.h>
+
+#include <cerrno>
 #include <vector>
 
 namespace pinshard::udp {
 namespace {
 
 constexpr duration between_warnings = 1s;
+
+/// Counts the server among the process's listeners, for /health and for restarts. A successor
+/// refuses a UDP socket at once, so it can neither take some of the clients nor move the port.
+class enrolment {
+ public:
+  enrolment(detail::descriptor copy, const address& local) : copy_(std::move(copy)) {
+    listeners().add(copy_, local, local);
+    listeners().note_accepting(copy_);
+  }
+  enrolment(enrolment&&) = delete;
+  enrolment& operator=(enrolment&&) = delete;
+  ~enrolment() { listeners().remove(copy_); }
+
+ private:
+  static detail::kernel::listener_registry& listeners() {
+    return detail::kernel::listener_registry::of_process();
+  }
+
+  detail::descriptor copy_;
+};
 
 /// One shard's part of a server.
 class branch {
@@ -133,6 +157,11 @@ task<> serve(socket first, handler serve_one) {
     if (shard == home) continue;
     others[shard] = co_await detail::open_bound_udp(local, settings, true).or_fail();
   }
+
+  // A copy, since the registry knows it by a number that must not be used again meanwhile.
+  detail::descriptor copy(fcntl(first.endpoint().socket().number(), F_DUPFD_CLOEXEC, 0));
+  if (!copy) co_await fail(error::from_errno(errno, "copying a UDP socket"));
+  const enrolment enrolled(std::move(copy), local);
 
   const detail::server_defaults& defaults = detail::local_server_defaults();
   // First, so that /health agrees with the line.
