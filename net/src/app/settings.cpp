@@ -1,6 +1,7 @@
 // Declares the standard settings. scripts/write_settings.py carries them into the manual.
 #include "settings.hpp"
 
+#include "../dns/host_name.hpp"
 #include "value_kinds.hpp"
 
 #include <pinshard/reactor/buffer.hpp>
@@ -304,6 +305,18 @@ void declare_stack(flag_set& flags, app_settings& settings) {
   }
 }
 
+void declare_names(flag_set& flags, server_defaults& defaults) {
+  const auto format = [](const std::vector<address>& servers) {
+    return fmt::format("{}", fmt::join(servers, ","));
+  };
+  const kind<std::vector<address>> list{
+      .name = "LIST", .parse = parse_name_servers, .format = format};
+  flags.heading("Host names");
+  declare(flags, "--name-servers", defaults.name_servers, or_word(list, "auto", {}),
+          "whom to ask for the address of a host to connect to, such as 192.0.2.1,[::1]:5353. auto "
+          "is those of /etc/resolv.conf");
+}
+
 void declare_logging(flag_set& flags, app_settings& settings) {
   flags.heading("The log");
   const auto levels = one_of<log_level>({{"debug", log_level::debug},
@@ -329,6 +342,7 @@ flag_set standard_flags(app_settings& settings, bool server) {
   declare_shards(flags, settings.runtime);
   declare_driver(flags, settings.runtime.driver);
   declare_stack(flags, settings);
+  declare_names(flags, settings.servers);
   declare_logging(flags, settings);
   return flags;
 }

@@ -8,6 +8,7 @@
 
 #include <functional>
 #include <optional>
+#include <vector>
 
 namespace pinshard::detail {
 
@@ -29,6 +30,8 @@ struct server_defaults {
   request_limits http{};
   std::size_t websocket_message_limit = std::size_t{16} << 20U;
   pinshard::tls::server_context tls{};
+  /// For clients too. Empty for those of /etc/resolv.conf.
+  std::vector<address> name_servers{};
   /// Whether a server says that it listens, is full or has cut connections off.
   bool logs_its_life = true;
   /// For whenever a listener begins to accept.
