@@ -32,9 +32,17 @@ task<> expect_nothing_queued() {
       [] { return until([] { return detail::shard::current().queue_memory().used() == 0; }); });
 }
 
+#define MOVING_TEST(suite, name)                                      \
+  task<> suite##_##name();                                            \
+  TEST(suite##_over_tls, name) {                                      \
+    over({.tls = true}, [] { run_tcp_test(suite##_##name, tuned); }); \
+  }                                                                   \
+  ALSO_OVER_A_UNIX_SOCKET(suite, name)                                \
+  KERNEL_TCP_TEST(suite, name)
+
 task<> stream_through(address server, unsigned seed) {
   const std::string text = random_text(600'000, seed);
-  tcp::connection client = co_await tcp::connect(server, narrow).or_fail();
+  tcp::connection client = co_await dial(server, narrow).or_fail();
   co_await together(
       [&]() -> task<> {
         for (std::size_t at = 0; at < text.size(); at += 7001) {
@@ -50,7 +58,7 @@ task<> stream_through(address server, unsigned seed) {
       .or_fail();
 }
 
-KERNEL_TCP_TEST(a_moving_connection, keeps_every_byte_in_order_both_ways) {
+MOVING_TEST(a_moving_connection, keeps_every_byte_in_order_both_ways) {
   co_await with_server(restless_echo, narrow, [](running_server& server) {
     return with_group([&server](group& clients) {
       for (unsigned seed = 0; seed < 4; ++seed) clients.spawn(stream_through, server.local, seed);
@@ -74,9 +82,11 @@ KERNEL_TCP_TEST(a_moving_connection, takes_one_place_at_the_limit_and_frees_it_w
   });
 }
 
-TASK_TEST(a_moving_connection, takes_along_its_idle_timeout) {
+MOVING_TEST(a_moving_connection, takes_along_its_idle_timeout) {
   const auto impatient = [](tcp::connection& peer) -> task<> {
     if (this_shard() == 0) {
+      co_await peer.write("?").or_fail();
+      (void)co_await peer.read().or_fail();  // which shows that it is owed nothing more
       peer.set_idle_timeout(10ms);
       co_await change_shard(peer).or_fail();
     }
@@ -84,15 +94,16 @@ TASK_TEST(a_moving_connection, takes_along_its_idle_timeout) {
     co_await peer.write(failure.message() + " on " + std::to_string(this_shard())).or_fail();
   };
   return with_server(impatient, {}, [](running_server& server) -> task<> {
-    tcp::connection client = co_await tcp::connect(server.local).or_fail();
+    tcp::connection client = co_await dial(server.local).or_fail();
+    co_await client.write(co_await client.read().or_fail()).or_fail();
     EXPECT_EQ(co_await read_text(client).or_fail(), "reading: timed out on 1");
   });
 }
 
-KERNEL_TCP_TEST(a_moving_connection, may_be_reset_at_any_moment) {
+MOVING_TEST(a_moving_connection, may_be_reset_at_any_moment) {
   return with_server(restless_echo, {}, [](running_server& server) -> task<> {
     for (int turns = 0; turns < 60; ++turns) {
-      tcp::connection client = co_await tcp::connect(server.local).or_fail();
+      tcp::connection client = co_await dial(server.local).or_fail();
       co_await client.write(std::string(100'000, 'x')).or_fail();
       for (int i = 0; i < turns % 20; ++i) co_await call_on(1, [] {}).or_fail();
       client.abort();
@@ -109,13 +120,13 @@ task<> wander_until_drained(tcp::connection& peer) {
   co_await peer.write(co_await peer.read().or_fail()).or_fail();
 }
 
-KERNEL_TCP_TEST(a_server_that_stops, drains_connections_that_are_between_two_shards) {
+MOVING_TEST(a_server_that_stops, drains_connections_that_are_between_two_shards) {
   constexpr std::size_t count = 32;
   const auto stop_under_them = [](running_server& server) -> task<> {
     std::vector<tcp::connection> clients;
     const std::uint64_t moves = total_of(counter::moves_in);
     for (std::size_t i = 0; i < count; ++i) {
-      clients.push_back(co_await tcp::connect(server.local).or_fail());
+      clients.push_back(co_await dial(server.local).or_fail());
       co_await clients.back().write(std::to_string(i)).or_fail();
     }
     co_await until([=] { return total_of(counter::moves_in) > moves + (4 * count); }).or_fail();

@@ -45,8 +45,8 @@ inline result<tcp::listener> listen_here(tcp::options settings) {
 }
 
 /// To a server that listen_here() has begun.
-inline task<tcp::connection> dial(address server) {
-  tcp::connection made = co_await tcp::connect(server).or_fail();
+inline task<tcp::connection> dial(address server, tcp::options settings = {}) {
+  tcp::connection made = co_await tcp::connect(server, settings).or_fail();
   if (carrier_under_test.tls) {
     co_await tls::start_as_client(made, "localhost", tls_sides::usual().client).or_fail();
   }

@@ -58,9 +58,9 @@ TEST_P(a_ring, serves_everyone_from_one_buffer_even_if_all_data_is_kept) {
   }
 }
 
-// On two cores, about one in a hundred leaves the kernel's flag up with no work behind it.
+// On two cores, about one in some thousands leaves the kernel's flag up with no work behind it.
 TEST_P(a_ring, comes_to_rest_after_a_wake_up_that_races_with_an_entry) {
-  constexpr int rounds = 3000;
+  constexpr int rounds = 20'000;
   std::atomic<int> asked = 0;
   std::atomic<int> done = 0;
   const std::jthread waker([&, busy_cpu = sched_getcpu()] {

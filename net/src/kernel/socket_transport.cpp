@@ -7,6 +7,7 @@
 #include "unix_socket.hpp"
 
 #include "../socket_address.hpp"
+#include "../tcp/balancer.hpp"
 
 namespace pinshard::detail::kernel {
 namespace {
@@ -78,7 +79,13 @@ tcp::connection socket_transport::adopt(descriptor socket, const tcp::options& s
 tcp::connection socket_transport::adopt(stream_contents& moved) {
   stream& made = *new socket_stream(home(), std::move(moved.socket), moved.settings);
   made.unpack(moved);
-  return own(made, counter::moves_in);
+  tcp::connection peer = own(made, counter::moves_in);
+  if (const std::unique_ptr<packed_layer> layer = std::move(moved.layer)) {
+    peer = layer->cover(std::move(peer));
+    peer.stream().unpack(layer->contents);
+  }
+  home().service<balancer>().note_arrival(peer.stream());
+  return peer;
 }
 
 void socket_transport::wind_down(time_point deadline) noexcept {

@@ -48,6 +48,7 @@ layered_stream::layered_stream(stream& below, tcp::connection& owner) noexcept
 
 void layered_stream::advance() noexcept {
   if (below_->failure_ != 0 && failure_ == 0) fail(below_->failure_);
+  if (below_->halted_ != halted_) below_->set_halted(halted_);
   receive();
   send();
   if (should_release()) [[unlikely]] {
@@ -92,6 +93,19 @@ void layered_stream::release() noexcept {
   } else if (!scheduled()) {
     on_released();
   }
+}
+
+/// A successor would not hear again of an end that has been decoded.
+bool layered_stream::can_move() const noexcept {
+  return below_->can_move() && below_->fit_to_move() && !input_ended_;
+}
+
+void layered_stream::pack(stream_contents& into) noexcept {
+  on_output_taken(std::exchange(encoded_, 0));  // its translation goes along below
+  below_->pack(into);
+  into.layer = pack_layer();
+  stream::pack(into.layer->contents);
+  into.settings = into.layer->contents.settings;
 }
 
 bool layered_stream::exhausted_below() const noexcept {

@@ -20,6 +20,9 @@ class layered_stream : public stream {
   result<address> local_address() const final { return below_->local_address(); }
   result<address> peer_address() const final { return below_->peer_address(); }
   result<> set_no_delay(bool on) final { return below_->set_no_delay(on); }
+  [[nodiscard]] bool can_move() const noexcept final;
+  [[nodiscard]] bool at_standstill() const noexcept final { return below_->at_standstill(); }
+  void pack(stream_contents& into) noexcept final;
 
   /// Why nothing can be put on `below`, if that is so.
   static error obstacle_on(const stream& below);
@@ -39,6 +42,8 @@ class layered_stream : public stream {
   [[nodiscard]] virtual bool opening() const noexcept = 0;
   /// Whether it has work in the shard's queue, which it must outlive.
   [[nodiscard]] virtual bool scheduled() const noexcept = 0;
+  /// Gives up all that a successor on another shard needs, but for the queues.
+  virtual std::unique_ptr<packed_layer> pack_layer() = 0;
 
   void advance() noexcept override;
 

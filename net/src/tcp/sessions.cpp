@@ -32,7 +32,7 @@ class sessions::session final : public strand,
  public:
   session(sessions& owner, tcp::connection peer) noexcept : owner_(&owner), peer_(std::move(peer)) {
     set_serves_a_client(true);
-    if (owner.secures_) {
+    if (owner.secures_ && !tls::in_use(peer_)) {
       secure_as_wanted(peer_, owner.server_->settings());
       step_ = tls::in_use(peer_) ? step::greeting : step::closing;
     }
@@ -71,7 +71,7 @@ class sessions::session final : public strand,
     const unsigned destination = leaving.destination();
     leaving.set_halted(true);
     while (!leaving.at_standstill()) co_await yield().or_fail();
-    if (!leaving.fit_to_move()) {
+    if (!leaving.fit_to_move() || !leaving.can_move()) {
       leaving.set_halted(false);
       co_return;
     }

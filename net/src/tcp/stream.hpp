@@ -105,7 +105,7 @@ class stream : public pooled, public list_node<stream>, private continuation, pr
   /// It has not begun to end in any way that its socket would not tell a successor.
   [[nodiscard]] bool fit_to_move() const noexcept;
   /// Afterwards all that can be done with the stream is to disown it.
-  void pack(stream_contents& into) noexcept;
+  virtual void pack(stream_contents& into) noexcept;
   /// For a new stream with that socket and those settings.
   void unpack(stream_contents& from) noexcept;
 

@@ -48,14 +48,13 @@ void stream::pack(stream_contents& into) noexcept {
       .input_limit = input_limit_, .output_limit = output_limit_, .idle_timeout = idle_timeout_};
   released_ = true;
   disarm();
-  home_->tally().add(counter::moves_out);
+  if (!covered_) home_->tally().add(counter::moves_out);
 }
 
 void stream::unpack(stream_contents& from) noexcept {
   input_.take_over(from.input);
   output_.take_over(from.output);
   home_->queue_memory().charge(input_.size() + output_.size());
-  home_->service<balancer>().note_arrival(*this);
   had_input_ = true;
   queued_input_came_ = stamp_of(home_->turn_time());
   pause_if_full();

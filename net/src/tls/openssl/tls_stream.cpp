@@ -16,6 +16,16 @@ namespace {
 constexpr std::size_t largest_record = SSL3_RT_MAX_PLAIN_LENGTH;
 constexpr duration time_left_in_a_drain = 2s;
 
+struct packed_tls final : packed_layer {
+  explicit packed_tls(tls_state taken) noexcept : state(std::move(taken)) {}
+
+  tcp::connection cover(tcp::connection below) override {
+    return tcp::connection(*new tls_stream(std::move(below), std::move(state)));
+  }
+
+  tls_state state;
+};
+
 }  // namespace
 
 result<> cover(tcp::connection& peer, std::shared_ptr<setup> side, const std::string& host) {
@@ -26,9 +36,8 @@ result<> cover(tcp::connection& peer, std::shared_ptr<setup> side, const std::st
   if (!host.empty()) wanted->port = peer.peer_address().value_or(address()).port();
   auto link = side->open(*wanted);
   if (!link) return link.error();
-  stream& made =
-      *new tls_stream(std::move(peer), std::move(side), std::move(wanted), *std::move(link));
-  peer = tcp::connection(made);
+  tls_state fresh{.side = std::move(side), .wanted = std::move(wanted), .link = *std::move(link)};
+  peer = tcp::connection(*new tls_stream(std::move(peer), std::move(fresh)));
   return {};
 }
 
@@ -37,20 +46,20 @@ task<> await_handshake(tcp::connection& peer) {
   return tls_stream::of(peer).await_handshake();
 }
 
-tls_stream::tls_stream(tcp::connection below, std::shared_ptr<setup> side,
-                       std::unique_ptr<counterpart> wanted, handle<SSL> link)
-    : layered_stream(std::move(below)),
-      side_(std::move(side)),
-      wanted_(std::move(wanted)),
-      link_(std::move(link)) {
+tls_stream::tls_stream(tcp::connection below, tls_state state)
+    : layered_stream(std::move(below)), state_(std::move(state)) {
   BIO* pipe = BIO_new(method_to_below());
   require(pipe != nullptr, "there is no memory for a TLS connection");
   BIO_set_data(pipe, this);
   BIO_set_init(pipe, 1);
-  SSL_set_bio(link_.get(), pipe, pipe);
-  handshake_.deadline = later_by(home().io().now(), side_->handshake_timeout());
+  SSL_set_bio(ssl(), pipe, pipe);
+  if (state_.established) {
+    handshake_.over.set();
+    return;
+  }
+  handshake_.deadline = later_by(home().io().now(), state_.side->handshake_timeout());
   home().timers().arm(handshake_, handshake_.deadline);
-  if (SSL_is_server(link_.get()) == 0) queue_step();
+  if (SSL_is_server(ssl()) == 0) queue_step();
 }
 
 /// It never shows OpenSSL the end of the input, since what that means is decided here.
@@ -80,15 +89,19 @@ const BIO_METHOD* tls_stream::method_to_below() {
   return only;
 }
 
+std::unique_ptr<packed_layer> tls_stream::pack_layer() {
+  return std::make_unique<packed_tls>(std::move(state_));
+}
+
 void tls_stream::break_with_openssls_reason() noexcept {
-  on_broken(take_failure(*link_, wanted_->host));
+  on_broken(take_failure(*ssl(), state_.wanted->host));
 }
 
 // The handshake.
 
 task<> tls_stream::await_handshake() {
   co_await handshake_.over.wait().or_fail();
-  if (handshake_.succeeded) co_return;
+  if (state_.established) co_return;
   const error why = failure() ? failure() : error(errc::closed);
   co_await pinshard::fail(why.during("in the TLS handshake"));
 }
@@ -115,10 +128,10 @@ void tls_stream::take_step() noexcept {
   request_advance();
   if (input_over()) return;
   ERR_clear_error();
-  const int outcome = SSL_do_handshake(link_.get());
+  const int outcome = SSL_do_handshake(ssl());
   if (outcome == 1) {
     end_handshake(true);
-  } else if (SSL_get_error(link_.get(), outcome) != SSL_ERROR_WANT_READ) {
+  } else if (SSL_get_error(ssl(), outcome) != SSL_ERROR_WANT_READ) {
     break_with_openssls_reason();
   } else if (exhausted_below()) {
     on_broken({errc::unexpected_end, "the peer closed the connection"});
@@ -127,17 +140,17 @@ void tls_stream::take_step() noexcept {
 
 void tls_stream::give_up() noexcept {
   if (draining()) return on_broken(errc::shutting_down);
-  on_broken({errc::timed_out,
-             "the peer had not finished it after " + format_duration(side_->handshake_timeout())});
+  on_broken({errc::timed_out, "the peer had not finished it after " +
+                                  format_duration(state_.side->handshake_timeout())});
 }
 
 void tls_stream::end_handshake(bool succeeded) noexcept {
   handshake_.disarm();
-  handshake_.succeeded = succeeded;
+  state_.established = succeeded;
   handshake_.over.set();
   counters& tally = home().tally();
   tally.add(succeeded ? counter::tls_handshakes : counter::tls_failures);
-  if (succeeded && SSL_session_reused(link_.get()) == 1) tally.add(counter::tls_resumptions);
+  if (succeeded && SSL_session_reused(ssl()) == 1) tally.add(counter::tls_resumptions);
 }
 
 // Records.
@@ -159,19 +172,19 @@ void tls_stream::decode() noexcept {
 
 /// Says whether there was one.
 bool tls_stream::read_record() noexcept {
-  if (SSL_has_pending(link_.get()) == 0) {
+  if (SSL_has_pending(ssl()) == 0) {
     fed_ = 0;
     if (waiting_below() == 0) return false;
   }
   buffer data = buffer::uninitialized(std::min(fed_ + waiting_below() + 1, largest_record));
   std::size_t size = 0;
   ERR_clear_error();
-  if (SSL_read_ex(link_.get(), data.bytes().data(), data.size(), &size) == 1) {
+  if (SSL_read_ex(ssl(), data.bytes().data(), data.size(), &size) == 1) {
     data.remove_suffix(data.size() - size);
     on_input(std::move(data));
     return true;
   }
-  const int why = SSL_get_error(link_.get(), 0);
+  const int why = SSL_get_error(ssl(), 0);
   if (why == SSL_ERROR_ZERO_RETURN) {
     on_end_decoded();
   } else if (why != SSL_ERROR_WANT_READ) {
@@ -182,14 +195,14 @@ bool tls_stream::read_record() noexcept {
 
 bool tls_stream::write_record(std::span<const std::byte> bytes) noexcept {
   std::size_t taken = 0;
-  if (SSL_write_ex(link_.get(), bytes.data(), bytes.size(), &taken) == 1) return true;
+  if (SSL_write_ex(ssl(), bytes.data(), bytes.size(), &taken) == 1) return true;
   break_with_openssls_reason();
   return false;
 }
 
 /// A record has a price of its own, so small pieces are gathered into one.
 std::size_t tls_stream::encode(std::size_t most) noexcept {
-  if (!handshake_.succeeded) return 0;
+  if (!state_.established) return 0;
   const std::size_t total = std::min(most, output().size());
   std::array<std::byte, largest_record> gathered;  // NOLINT(*-member-init): filled before use
   std::size_t held = 0;
@@ -214,8 +227,8 @@ std::size_t tls_stream::encode(std::size_t most) noexcept {
 }
 
 bool tls_stream::encode_end() noexcept {
-  if (!handshake_.succeeded) return false;
-  if (SSL_shutdown(link_.get()) < 0) ERR_clear_error();
+  if (!state_.established) return false;
+  if (SSL_shutdown(ssl()) < 0) ERR_clear_error();
   return true;
 }
 

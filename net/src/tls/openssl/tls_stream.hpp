@@ -8,19 +8,25 @@
 
 namespace pinshard::detail::tls {
 
+/// One connection's part of OpenSSL, which one thread at a time may use.
+struct tls_state {
+  std::shared_ptr<setup> side;
+  std::unique_ptr<counterpart> wanted;  // the link points to it
+  handle<SSL> link;
+  bool established = false;
+};
+
 /// OpenSSL reads from the queue of the stream below and writes to it, so it never has to wait to
 /// write, and an idle connection holds no buffer.
 class tls_stream final : public layered_stream {
  public:
-  /// The link must have been opened for `*wanted`.
-  tls_stream(tcp::connection below, std::shared_ptr<setup> side,
-             std::unique_ptr<counterpart> wanted, handle<SSL> link);
+  tls_stream(tcp::connection below, tls_state state);
 
   static tls_stream& of(const tcp::connection& peer) noexcept {
     return static_cast<tls_stream&>(peer.stream());
   }
 
-  [[nodiscard]] const SSL& link() const noexcept { return *link_; }
+  [[nodiscard]] const SSL& link() const noexcept { return *state_.link; }
   task<> await_handshake();
 
  private:
@@ -32,7 +38,6 @@ class tls_stream final : public layered_stream {
     time_point deadline;
     event over;
     bool queued = false;
-    bool succeeded = false;
 
    private:
     void run() noexcept override { owner_->take_step(); }
@@ -48,8 +53,10 @@ class tls_stream final : public layered_stream {
   bool encode_end() noexcept override;
   [[nodiscard]] bool opening() const noexcept override { return !handshake_.over.is_set(); }
   [[nodiscard]] bool scheduled() const noexcept override { return handshake_.queued; }
+  std::unique_ptr<packed_layer> pack_layer() override;
   void advance() noexcept override;
 
+  [[nodiscard]] SSL* ssl() const noexcept { return state_.link.get(); }
   void queue_step() noexcept;
   void take_step() noexcept;
   void give_up() noexcept;
@@ -58,9 +65,7 @@ class tls_stream final : public layered_stream {
   bool write_record(std::span<const std::byte> bytes) noexcept;
   void break_with_openssls_reason() noexcept;
 
-  std::shared_ptr<setup> side_;
-  std::unique_ptr<counterpart> wanted_;
-  handle<SSL> link_;
+  tls_state state_;
   handshake handshake_{*this};
   /// Since OpenSSL was last empty, which bounds what it can give.
   std::size_t fed_ = 0;

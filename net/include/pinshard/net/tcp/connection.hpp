@@ -75,7 +75,7 @@ class connection : detail::shard_local {
   /// Mostly it succeeds and does nothing. If this shard stays busy while another is not, it may
   /// give errc::moved. A handler that ends with that is started again on the other shard, where
   /// unread input and unsent output go on in order. Only a server's connections on kernel sockets
-  /// move, and only without TLS.
+  /// move.
   result<> offer_move() noexcept {
     if (should_move()) return errc::moved;
     return {};
