@@ -1,0 +1,1 @@
+suites += {'websocket': [net_dep, files('client_test.cpp', 'server_test.cpp')]}
