@@ -60,6 +60,15 @@ fuzz_targets = {
       'apps/cli/admin_client/reply.cpp',
     ] + fuzz_values,
   },
+  'websocket': {
+    'checks': ['websocket_frames.cpp'],
+    'parsers': [
+      'net/src/websocket/decoder.cpp',
+      'net/src/websocket/frame.cpp',
+      'net/src/websocket/utf8.cpp',
+    ],
+    'beneath': fuzz_buffers,
+  },
   'packets': {
     'checks': ['frames.cpp', 'wire_formats.cpp'],
     'parsers': [
