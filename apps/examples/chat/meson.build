@@ -1,0 +1,5 @@
+executable(
+  'example-chat',
+  files('main.cpp', 'rooms.cpp'),
+  dependencies: [malloc_dep, pinshard_dep],
+)
