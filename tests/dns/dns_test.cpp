@@ -141,9 +141,10 @@ SCRIPTED_TEST(no_server, is_asked_about_numbers_localhost_or_what_is_no_name) {
     EXPECT_THAT(co_await dns::lookup(host).or_fail(), ElementsAre(ip("::1"), ip("127.0.0.1")));
   }
   const std::string label(63, 'a');
+  const std::string too_long = label + "." + label + "." + label + "." + label;
   for (const std::string& host : std::vector<std::string>{
            "", ".", "127.1", "a..test", ".test", "a b", "a\r\nb", std::string("a\0b", 3), "[a]",
-           "unix:/a", label + "a.test", label + "." + label + "." + label + "." + label}) {
+           "unix:/a", label + "a.test", too_long}) {
     EXPECT_EQ((co_await dns::lookup(host)).error(), errc::invalid_argument) << host;
   }
   for (const char* target : {"site.test", "site.test:", "site.test:65536", "127.1:80", "a/b:80",
