@@ -37,6 +37,7 @@ executable(
     'cli/load/http/request_file.cpp',
     'cli/load/http/request_mix.cpp',
     'cli/load/http/status_set.cpp',
+    'cli/load/messages.cpp',
     'cli/load/native_sources.cpp',
     'cli/load/outcome.cpp',
     'cli/load/plan.cpp',

@@ -18,7 +18,7 @@ Usage: pinshard COMMAND [OPTIONS]
 
 Commands:
   doctor         check this machine, and say how to improve it
-  load TARGET    put an echo or HTTP server under load, and check every reply
+  load TARGET    load an echo, HTTP or WebSocket server, and check every reply
   plan           say how much concurrency a workload needs, and what limits it
   top ADDRESS    watch each shard of a running server, through its admin port
   tune           search a server's settings under load, and write down the best

@@ -7,13 +7,19 @@ import pytest
 from harness.programs import CLI
 
 MISUSE = {
-    "https://{server}": "https:// is not supported yet",
-    "ws://{server}/chat": "ws:// is not supported yet",
+    "ftp://{server}": "is not a target",
+    "http://{server} --insecure": "--insecure: this flag is only for a tls://",
+    "ws://{server} --ca-file a.crt": "--ca-file: this flag is only for a tls://",
+    "https://{server} --ca-file a.crt --insecure": "give only one of them",
+    "ws://{server} --pipeline 2": "--pipeline: this flag is only for an HTTP target",
+    "unix:a --unix-socket b": "leave out --unix-socket",
+    "unix:a --source 127.0.0.1": "a Unix socket has no source address",
+    "'http://a\r\nb/' --unix-socket a": "is not a target",
     "http://": "is not a target",
     "tcp://{server}/path": "is not a target",
     "http://me:secret@{server}": "give an Authorization header",
     "'http://{server}/a b'": "must be percent-encoded",
-    "tcp://{server} --method GET": "--method: this flag is only for an http:// target",
+    "tcp://{server} --method GET": "--method: this flag is only for an HTTP target",
     "--header A:b tcp://{server}": "--header: this flag is only for",
     "tcp://{server} --body text": "--body: this flag is only for",
     "tcp://{server} --pipeline 1": "--pipeline: this flag is only for",

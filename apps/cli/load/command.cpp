@@ -48,12 +48,13 @@ int run_command(int argc, const char* const* argv) {
   plan wanted;
   const app_options options{
       .name = "pinshard load",
-      .description = "Drives connections through an echo or HTTP server, and checks every reply.",
+      .description =
+          "Drives connections through an echo, HTTP or WebSocket server, and checks every reply.",
       .server = false,
       .flags = flags_for(wanted)};
 
   return run_app(argc, argv, options, [&](app& /*running*/) -> task<> {
-    if (const auto network = running_native_network()) {
+    if (const auto network = running_native_network(); network && !wanted.target.is_unix()) {
       co_await take_native_sources(wanted, *network).or_fail();
     } else {
       co_await check_connection_capacity(wanted.connections).or_fail();

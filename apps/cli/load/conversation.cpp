@@ -1,5 +1,7 @@
-// The closed loop and the open loop, reconnecting, and the accounts of both protocols.
+// The closed loop and the open loop, reconnecting, and the accounts of every protocol.
 #include "conversation.hpp"
+
+#include "messages.hpp"
 
 #include <pinshard/sched/group.hpp>
 #include <pinshard/sched/scope.hpp>
@@ -51,9 +53,13 @@ task<> conversation::talk() {
     if (due(answered_) > last_reply_) co_await sleep_until(due(answered_)).or_fail();
     for (const std::uint64_t total = total_after_round(); answered_ < total;) {
       if (link_ == link::closed) co_await reconnect().or_fail();
-      if (at_once) {
+      if (at_once && peer_.messages() != nullptr) {
+        std::ignore = co_await peer_.messages()->write_binary(protocol_->request(sent_++));
+        co_await receive_until(total).or_fail();
+      } else if (at_once) {
+        tcp::connection& stream = *peer_.bytes();
         // Whatever fails a write also ends the reading, and only that can tell if it is a fault.
-        while (sent_ < total) std::ignore = co_await peer_.write(protocol_->request(sent_++));
+        while (sent_ < total) std::ignore = co_await stream.write(protocol_->request(sent_++));
         co_await receive_until(total).or_fail();
       } else {
         co_await send_while_receiving(total).or_fail();
@@ -83,18 +89,37 @@ task<> conversation::send_while_receiving(std::uint64_t total) {
 task<> conversation::send_until(std::uint64_t total) {
   while (sent_ < total) {
     if (due(sent_) > now()) co_await sleep_until(due(sent_)).or_fail();
+    // After a write has failed, replies that came before must still be read.
+    if (websocket::connection* socket = peer_.messages()) {
+      if (!co_await socket->write_binary(protocol_->request(sent_++))) co_return;
+      continue;
+    }
     for (auto rest = protocol_->request(sent_++); !rest.empty();) {
       const auto slice = rest.first(std::min(rest.size(), slice_size));
-      // Replies that came before the failure must still be read.
-      if (!co_await peer_.write(slice)) co_return;
+      if (!co_await peer_.bytes()->write(slice)) co_return;
       rest = rest.subspan(slice.size());
     }
   }
 }
 
 task<> conversation::receive_until(std::uint64_t total) {
+  return peer_.bytes() != nullptr ? receive_bytes_until(total) : receive_messages_until(total);
+}
+
+task<> conversation::receive_messages_until(std::uint64_t total) {
+  websocket::connection& socket = *peer_.messages();
+  while (answered_ < total) {
+    const std::optional<websocket::message> echo = co_await socket.read().or_fail();
+    result<> taken =
+        echo ? check_shape(*echo, answered_, protocol_->largest_request()) : closed_early(socket);
+    if (echo && taken) taken = take(echo->data.bytes());
+    if (!taken) co_await fail(taken.error());
+  }
+}
+
+task<> conversation::receive_bytes_until(std::uint64_t total) {
   while (answered_ < total && link_ != link::closed) {
-    const result<buffer> data = co_await peer_.read();
+    const result<buffer> data = co_await peer_.bytes()->read();
     const bool ended = !data || data->empty();
     const result<> taken = ended ? take_end(data.error()) : take(data->bytes());
     if (!taken) co_await fail(taken.error());
@@ -115,7 +140,8 @@ result<> conversation::take(protocol::bytes received) {
 /// A server may close an idle connection just as a request sets out, so that alone is no fault. It
 /// is one if the connection was opened for that very request.
 result<> conversation::take_end(const error& failure) {
-  if (failure == errc::cancelled) return failure;
+  // Under TLS 1.3, a server that wanted a certificate says so only after the handshake.
+  if (failure == errc::cancelled || failure == errc::bad_certificate) return failure;
   const protocol::reading read = protocol_->read_end(answered_, failure);
   if (!read) return read.error();
   if (const std::optional<reply>& whole = *read) count(*whole, now());
@@ -177,9 +203,13 @@ void conversation::write_off(bool still_waiting) {
 
 task<> conversation::hang_up() {
   if (link_ == link::closed) co_return;
+  if (websocket::connection* socket = peer_.messages()) {
+    if (!co_await within(patience_at_hang_up, socket->close())) disconnect();
+    co_return;
+  }
   const auto last_words = co_await within(patience_at_hang_up, [this]() -> task<buffer> {
-    co_await peer_.close_write().or_fail();
-    co_return co_await peer_.read();
+    co_await peer_.bytes()->close_write().or_fail();
+    co_return co_await peer_.bytes()->read();
   });
   if (last_words && !last_words->empty()) give_up(protocol_->surplus());
 }

@@ -2,11 +2,10 @@
 #pragma once
 
 #include "dialer.hpp"
+#include "line.hpp"
 #include "outcome.hpp"
 #include "plan.hpp"
 #include "protocol.hpp"
-
-#include <pinshard/net/tcp.hpp>
 
 #include <cstdint>
 #include <memory>
@@ -28,7 +27,7 @@ struct run_context {
 /// many as are pipelined. An open loop of echoes never waits for a reply, so it is one long round.
 class conversation {
  public:
-  conversation(run_context& context, std::uint64_t number, pinshard::tcp::connection peer,
+  conversation(run_context& context, std::uint64_t number, line peer,
                std::unique_ptr<protocol> spoken) noexcept
       : context_(&context), number_(number), peer_(std::move(peer)), protocol_(std::move(spoken)) {}
 
@@ -52,6 +51,8 @@ class conversation {
   pinshard::task<> send_while_receiving(std::uint64_t total);
   pinshard::task<> send_until(std::uint64_t total);
   pinshard::task<> receive_until(std::uint64_t total);
+  pinshard::task<> receive_bytes_until(std::uint64_t total);
+  pinshard::task<> receive_messages_until(std::uint64_t total);
 
   pinshard::result<> take(protocol::bytes received);
   pinshard::result<> take_end(const pinshard::error& failure);
@@ -69,7 +70,7 @@ class conversation {
 
   run_context* context_;
   std::uint64_t number_;
-  pinshard::tcp::connection peer_;
+  line peer_;
   std::unique_ptr<protocol> protocol_;
   std::uint64_t sent_ = 0;
   std::uint64_t answered_ = 0;

@@ -1,4 +1,4 @@
-// The protocol of tcp:// targets: every byte must come back.
+// The protocol of every target but HTTP: every byte must come back.
 #pragma once
 
 #include "protocol.hpp"

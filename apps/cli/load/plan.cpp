@@ -41,6 +41,39 @@ result<std::vector<address>> parse_sources(std::string_view text) {
   return sources;
 }
 
+void add_target_flags(flag_set& flags, plan& wanted) {
+  // First, because the target's host is then not looked up.
+  flags.add("--unix-socket", "PATH", wanted.unix_socket,
+            "connect to this Unix socket, and not to the target's host", address::unix_socket);
+  flags.add("TARGET", "TARGET", wanted.target,
+            "an echo server, as tcp://HOST:PORT, tls://HOST:PORT or unix:PATH, or "
+            "SCHEME://HOST[:PORT][/PATH][?QUERY] with http, https, ws or wss",
+            [&wanted](std::string_view text) { return url::parse(text, wanted.unix_socket); });
+}
+
+void add_tls_flags(flag_set& flags, plan& wanted) {
+  const auto without_tls = [] {
+    return refusal("this flag is only for a tls://, https:// or wss:// target");
+  };
+  flags.add("--ca-file", "FILE", wanted.ca_file,
+            "TLS: the authorities to trust, as PEM (default: the system's)",
+            [&wanted, without_tls](std::string_view path) -> result<std::string> {
+              if (!wanted.target.secure) return without_tls();
+              if (path.empty()) return refusal("the file's name is empty");
+              return std::string(path);
+            });
+  const auto stop_verifying = [&wanted, without_tls](std::string_view /*on*/) -> result<> {
+    if (!wanted.target.secure) return without_tls();
+    if (!wanted.ca_file.empty()) return refusal("--ca-file would go unused: give only one of them");
+    wanted.insecure = true;
+    return {};
+  };
+  flags.add({.name = "--insecure",
+             .value_name = "",
+             .help = "TLS: take any certificate, for any name",
+             .store = stop_verifying});
+}
+
 }  // namespace
 
 std::optional<std::size_t> plan::payload_size() const {
@@ -66,18 +99,19 @@ std::vector<http_request> plan::http_requests() const {
 
 flag_set flags_for(plan& wanted) {
   flag_set flags;
-  flags.add("TARGET", "TARGET", wanted.target,
-            "an echo server, as tcp://HOST:PORT, or http://HOST[:PORT][/PATH][?QUERY]", url::parse);
+  add_target_flags(flags, wanted);
   flags.add("--connections", wanted.connections, "how many to keep open", 1, most_connections);
   flags.add("--duration", "TIME", wanted.duration, "how long to send requests", parse_span,
             format_duration);
   flags.add("--warm-up", "TIME", wanted.warm_up,
             "first send for this long, and leave those replies out of the figures", parse_warm_up,
             format_duration);
-  flags.add("--size", "SIZE", wanted.size,
-            fmt::format("the bytes in an echo (default: {}), or in an HTTP body (default: none)",
-                        usual_echo_size),
-            parse_request_size);
+  flags.add(
+      "--size", "SIZE", wanted.size,
+      fmt::format(
+          "the bytes in an echo or a message (default: {}), or in an HTTP body (default: none)",
+          usual_echo_size),
+      parse_request_size);
   flags.add("--rate", "N", wanted.rate,
             "send this many requests a second in all, whether "
             "or not they are answered (default: each connection "
@@ -90,10 +124,14 @@ flag_set flags_for(plan& wanted) {
             "IP addresses to connect from, each good for about "
             "28,000 connections (default: the kernel's choice, "
             "or for loopback and DPDK as many as it takes)",
-            parse_sources);
+            [&wanted](std::string_view text) -> result<std::vector<address>> {
+              if (wanted.target.is_unix()) return refusal("a Unix socket has no source address");
+              return parse_sources(text);
+            });
   flags.add("--json", wanted.json, "print the report as one JSON object");
   flags.add("--html", "FILE", wanted.html_file, "also write the report, with plots, to this file",
             [](std::string_view path) { return result<std::string>(std::string(path)); });
+  add_tls_flags(flags, wanted);
   add_http_flags(flags, wanted);
   return flags;
 }

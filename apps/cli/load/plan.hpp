@@ -36,6 +36,9 @@ struct plan {
   [[nodiscard]] pinshard::duration sending_time() const noexcept { return warm_up + duration; }
 
   url target;
+  std::optional<pinshard::address> unix_socket;
+  std::string ca_file;
+  bool insecure = false;
   std::size_t connections = 100;
   pinshard::duration warm_up{};
   pinshard::duration duration = 10s;

@@ -38,6 +38,10 @@ double requests_per_second(const outcome& found) {
 
 std::string describe_target(const plan& wanted) {
   std::string text = wanted.target.to_string();
+  if (wanted.unix_socket) {
+    const std::string socket = wanted.unix_socket->to_string();
+    if (text != socket) text += " through " + socket;
+  }
   text +=
       wanted.rate ? fmt::format(", open loop at {:.10g} a second", *wanted.rate) : ", closed loop";
   if (wanted.http.pipeline > 1) text += fmt::format(", pipelined by {}", wanted.http.pipeline);

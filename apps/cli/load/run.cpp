@@ -36,8 +36,9 @@ protocol_maker protocol_for(const plan& wanted) {
 /// One shard's share of the connections.
 class shard_load {
  public:
-  shard_load(const plan& wanted, const protocol_maker& speak, progress& live)
-      : context_{.wanted = &wanted, .dial = dialer(wanted)}, speak_(&speak), live_(&live) {}
+  shard_load(const plan& wanted, const protocol_maker& speak, const tls::client_context& trust,
+             progress& live)
+      : context_{.wanted = &wanted, .dial = dialer(wanted, trust)}, speak_(&speak), live_(&live) {}
 
   task<> connect() {
     const time_point began = now();
@@ -110,12 +111,13 @@ class shard_load {
 
 task<> run(const plan& wanted, progress& live, outcome& found) {
   const protocol_maker speak = protocol_for(wanted);
+  const tls::client_context trust = co_await load_trust(wanted).or_fail();
   std::vector<std::unique_ptr<shard_load>> loads(shard_count());
   const auto mine = [&]() -> auto& { return loads[this_shard()]; };
 
   result<> ran = co_await [&]() -> task<> {
     co_await on_every_shard([&] {
-      mine() = std::make_unique<shard_load>(wanted, speak, live);
+      mine() = std::make_unique<shard_load>(wanted, speak, trust, live);
       return mine()->connect();
     }).or_fail();
     const time_point start = now() + time_to_get_ready(wanted);

@@ -4,6 +4,10 @@
 #include "http/request.hpp"
 #include "text.hpp"
 
+#include <algorithm>
+#include <array>
+#include <cctype>
+
 namespace load {
 namespace {
 
@@ -11,8 +15,26 @@ using namespace pinshard;
 
 constexpr std::string_view scheme_mark = "://";
 
+struct spelling {
+  std::string_view name;
+  scheme kind;
+  bool secure;
+};
+
+constexpr auto spellings = std::to_array<spelling>({
+    {"tcp", scheme::echo, false},
+    {"tls", scheme::echo, true},
+    {"http", scheme::http, false},
+    {"https", scheme::http, true},
+    {"ws", scheme::websocket, false},
+    {"wss", scheme::websocket, true},
+});
+
 error malformed(std::string_view text) {
-  return refusal("{:?} is not a target: write tcp://HOST:PORT or http://HOST[:PORT][/PATH]", text);
+  return refusal(
+      "{:?} is not a target: write tcp://HOST:PORT, tls://HOST:PORT, unix:PATH, or a URL that "
+      "begins with http://, https://, ws:// or wss://",
+      text);
 }
 
 /// The colons of an IPv6 address are inside its brackets.
@@ -23,41 +45,72 @@ bool has_port(std::string_view authority) {
 result<url> split(std::string_view text) {
   const std::size_t mark = text.find(scheme_mark);
   if (mark == std::string_view::npos) return malformed(text);
-  const std::string_view name = text.substr(0, mark);
+  const auto known = std::ranges::find_if(
+      spellings, [&](const spelling& each) { return same_word(text.substr(0, mark), each.name); });
   std::string_view rest = text.substr(mark + scheme_mark.size());
   const std::string authority(rest.substr(0, rest.find_first_of("/?#")));
   rest.remove_prefix(authority.size());
 
-  const auto is = [name](std::string_view known) { return same_word(name, known); };
-  if (is("https") || is("ws") || is("wss")) {
-    return refusal("{}:// is not supported yet: use http:// or tcp://", name);
+  // No lookup vets the host of a Unix socket, and it goes into a header.
+  const auto is_visible = [](unsigned char letter) { return std::isgraph(letter) != 0; };
+  if (known == spellings.end() || authority.empty() ||
+      !std::ranges::all_of(authority, is_visible)) {
+    return malformed(text);
   }
-  if (authority.empty()) return malformed(text);
-  if (is("tcp") && (rest.empty() || rest == "/")) return url{.authority = authority};
-  if (!is("http")) return malformed(text);
+  url target{.kind = known->kind, .secure = known->secure, .authority = authority};
+  if (target.kind == scheme::echo) {
+    if (!rest.empty() && rest != "/") return malformed(text);
+    return target;
+  }
   if (authority.contains('@')) {
     return refusal("a target cannot hold a user's name: give an Authorization header instead");
   }
   auto path = parse_path(fmt::format("{}{}", rest.starts_with('/') ? "" : "/", rest));
   if (!path) return path.error();
-  return url{.kind = scheme::http, .authority = authority, .path = *std::move(path)};
+  target.path = *std::move(path);
+  return target;
+}
+
+result<address> look_up(const url& target) {
+  if (target.kind == scheme::echo || has_port(target.authority)) {
+    return address::resolve_blocking(target.authority);
+  }
+  return address::resolve_blocking(target.authority + (target.secure ? ":443" : ":80"));
 }
 
 }  // namespace
 
-result<url> url::parse(std::string_view text) {
+result<url> url::parse(std::string_view text, const std::optional<address>& unix_socket) {
+  if (text.starts_with("unix:")) {
+    if (unix_socket) return refusal("the target names a socket already: leave out --unix-socket");
+    const auto server = address::parse(text);
+    if (!server) return server.error();
+    return url{.server = *server};
+  }
   auto target = split(text);
   if (!target) return target;
-  const bool needs_port = target->is_http() && !has_port(target->authority);
-  const auto server = address::resolve_blocking(target->authority + (needs_port ? ":80" : ""));
+  if (unix_socket) {
+    target->server = *unix_socket;
+    return target;
+  }
+  const auto server = look_up(*target);
   if (!server) return server.error();
   if (server->kind() == address::family::any || server->port() == 0) return malformed(text);
   target->server = *server;
   return target;
 }
 
+std::string url::host() const {
+  if (authority.starts_with('[')) return authority.substr(1, authority.find_first_of("%]") - 1);
+  return authority.substr(0, authority.find(':'));
+}
+
 std::string url::to_string() const {
-  return is_http() ? "http://" + authority + path : "tcp://" + server.to_string();
+  if (kind == scheme::echo && !secure) return (is_unix() ? "" : "tcp://") + server.to_string();
+  const auto own = std::ranges::find_if(spellings, [this](const spelling& each) {
+    return each.kind == kind && each.secure == secure;
+  });
+  return fmt::format("{}://{}{}", own->name, authority, path);
 }
 
 }  // namespace load

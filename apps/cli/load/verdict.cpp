@@ -22,6 +22,9 @@ std::string explain_failed_connections(const outcome& found) {
   if (found.first_failure == std::errc::connection_refused) {
     return cause + ": check that the server is running, and its address";
   }
+  if (found.first_failure == errc::bad_certificate) {
+    return cause + " (--ca-file names an authority to trust, and --insecure trusts any server)";
+  }
   if (found.failed_connections == 1) return "a connection failed: " + cause;
   return fmt::format("{} connections failed; the first: {}", with_commas(found.failed_connections),
                      cause);

@@ -43,11 +43,12 @@ void verify_is_one_request(const load::http_request& request) {
 void check_load_url(std::string_view input) {
   const auto target = load::url::parse(input);
   if (!target) return;
-  verify(target->server.port() != 0 && target->server.kind() != address::family::any,
+  verify(target->is_unix() ||
+             (target->server.port() != 0 && target->server.kind() != address::family::any),
          "a target can be connected to");
   const auto again = load::url::parse(target->to_string());
-  verify(again && again->kind == target->kind && again->server == target->server &&
-             again->path == target->path,
+  verify(again && again->kind == target->kind && again->secure == target->secure &&
+             again->server == target->server && again->path == target->path,
          "a target reads back as it is shown");
   if (!target->is_http()) return;
   verify_is_one_request(

@@ -33,8 +33,12 @@ result<std::vector<http_request>> mix_for(const plan& wanted, std::string_view f
 }
 
 flag only_for_http(flag guarded, const url& target) {
-  guarded.store = [&target, store = guarded.store](std::string_view text) -> result<> {
-    if (!target.is_http()) return refusal("this flag is only for an http:// target");
+  const bool in_handshake = guarded.name == "--header";
+  guarded.store = [&target, in_handshake,
+                   store = guarded.store](std::string_view text) -> result<> {
+    if (!target.is_http() && !(in_handshake && target.kind == scheme::websocket)) {
+      return refusal("this flag is only for an HTTP {}target", in_handshake ? "or WebSocket " : "");
+    }
     return store(text);
   };
   return guarded;
@@ -49,7 +53,7 @@ void add_http_flags(flag_set& flags, plan& wanted) {
           parse_method);
   own.add({.name = "--header",
            .value_name = "TEXT",
-           .help = "HTTP: a header, as 'NAME: VALUE'; may be repeated",
+           .help = "HTTP and WebSocket: a header, as 'NAME: VALUE'; may be repeated",
            .store = [&http](std::string_view text) { return add_header(http, text); },
            .repeats = true});
   own.add("--body", "TEXT", http.body, "HTTP: the body, or @FILE for a file's bytes",
