@@ -100,7 +100,7 @@ void plan_expire(command words, batch_type& batch) {
 
 void plan_echo(command words, batch_type& batch) {
   if (words.empty()) return batch.push_back({.answer = "+PONG"});
-  batch.push_back({.answer = std::make_shared<const std::string>(words[0])});
+  batch.push_back({.answer = value{words[0]}});
 }
 
 struct verb {

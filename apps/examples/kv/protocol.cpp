@@ -68,9 +68,9 @@ void append_reply(buffer& output, const reply& answer) {
   }
   if (const auto* line = std::get_if<std::string>(&answer)) {
     output.append(*line);
-  } else if (const auto& bytes = std::get<value>(answer)) {
-    append_number(output, '$', std::ssize(*bytes));
-    output.append(*bytes);
+  } else if (const auto* found = std::get_if<value>(&answer)) {
+    append_number(output, '$', std::ssize(found->bytes));
+    output.append(found->bytes);
   } else {
     output.append("$-1");
   }

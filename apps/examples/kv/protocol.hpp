@@ -18,10 +18,14 @@ namespace kv {
 
 using namespace pinshard;
 
-/// Never changed, so a reply can share it with the store, from any shard. Null is Redis's nil.
-using value = std::shared_ptr<const std::string>;
+struct nil {};
+/// Stored bytes never change, so a reply can share them with the store, from any shard.
+struct value {
+  std::string_view bytes;
+  std::shared_ptr<const char[]> owner{};
+};
 /// The string is a line that begins with its type, such as "+OK".
-using reply = std::variant<std::string, std::int64_t, value>;
+using reply = std::variant<nil, std::string, std::int64_t, value>;
 using command = std::span<const std::string_view>;
 
 void append_reply(buffer& output, const reply& answer);

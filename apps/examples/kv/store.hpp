@@ -7,8 +7,9 @@
 #include <pinshard/sched/task.hpp>
 #include <pinshard/sched/time.hpp>
 
+#include <boost/unordered/unordered_flat_set.hpp>
+
 #include <set>
-#include <unordered_map>
 
 namespace kv {
 
@@ -47,14 +48,26 @@ class store {
   reply expire(const operation& asked);
 
  private:
+  /// Lookups mostly wait for memory, so the table is flat and a key shares a block with its value.
   struct entry {
-    value bytes;
-    time_point expiry = never;
+    mutable std::shared_ptr<const char[]> block;
+    std::uint32_t key_size;
+    mutable std::uint32_t value_size = 0;
+    mutable time_point expiry = never;
+
+    /// The key, by which the table knows it. All else may change in place.
+    operator std::string_view() const noexcept { return {block.get(), key_size}; }
+    [[nodiscard]] std::string_view bytes() const noexcept {
+      return {block.get() + key_size, value_size};
+    }
   };
   struct hash : std::hash<std::string_view> {
     using is_transparent = void;
   };
-  using table = std::unordered_map<std::string, entry, hash, std::equal_to<>>;
+  struct same_key : std::equal_to<std::string_view> {
+    using is_transparent = void;
+  };
+  using table = boost::unordered_flat_set<entry, hash, same_key>;
 
   /// An expired key is not found, whether or not the sweep has come to it.
   table::iterator find(std::string_view key);
