@@ -3,6 +3,7 @@
 
 #include "../peers/bare.hpp"
 #include "script.hpp"
+#include "tls_link.hpp"
 
 #include <unistd.h>
 
@@ -27,10 +28,12 @@ int connect_to(const sockaddr_in& server) {
   return fd;
 }
 
-std::string sample_plaintext_reply(const sockaddr_in& server) {
-  constexpr std::string_view request = script::plaintext_request;
+std::string sample_plaintext_reply(const sockaddr_in& server, bool tls) {
   constexpr std::size_t longest_reply = std::size_t{64} * 1024;
   const int fd = connect_to(server);
+  const auto link = tls ? std::make_unique<tls_link>(fd) : nullptr;
+  const std::string_view request =
+      link ? link->seal(script::plaintext_request) : script::plaintext_request;
   bare::check_errno(static_cast<int>(send(fd, request.data(), request.size(), MSG_NOSIGNAL)),
                     "send");
   std::string reply;
@@ -38,7 +41,8 @@ std::string sample_plaintext_reply(const sockaddr_in& server) {
   while (!reply.ends_with(script::plaintext_ending) && reply.size() < longest_reply) {
     const ssize_t size = recv(fd, piece.data(), piece.size(), 0);
     if (size <= 0) break;
-    reply.append(piece.data(), static_cast<std::size_t>(size));
+    const std::string_view received(piece.data(), static_cast<std::size_t>(size));
+    reply += link ? link->open(received) : received;
   }
   close(fd);
   return reply;

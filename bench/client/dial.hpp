@@ -17,6 +17,6 @@ int open_socket();
 int connect_to(const sockaddr_in& server);
 
 /// Asks once, on a connection of its own, to learn how this server words its reply.
-std::string sample_plaintext_reply(const sockaddr_in& server);
+std::string sample_plaintext_reply(const sockaddr_in& server, bool tls);
 
 }  // namespace burst

@@ -15,14 +15,15 @@ void exchanges::begin_burst() {
   last_progress_ = now_ = steady_clock::now();
 }
 
-// The script never changes and the reply proves that the send ended, so only a failed send needs a
-// completion. MSG_WAITALL has the kernel finish short ones.
+// What is sent stays as it is until the reply, which proves that the send ended, so only a failed
+// send needs a completion. MSG_WAITALL has the kernel finish short ones.
 io_uring_sqe* exchanges::begin(unsigned slot, int descriptor, steady_clock::time_point due) {
   exchange& next = slots_[slot];
   next.window = script_.window_after(next.window);
   next.awaited = script_.expected(next.window);
   next.due = due;
-  const std::string_view sent = script_.sent(next.window);
+  std::string_view sent = script_.sent(next.window);
+  if (next.tls) sent = next.tls->seal(sent);
   io_uring_sqe* sqe = ring_.next_entry({.kind = bare::operation::send, .socket = slot});
   io_uring_prep_send(sqe, descriptor, sent.data(), sent.size(), MSG_WAITALL | MSG_NOSIGNAL);
   sqe->flags = IOSQE_CQE_SKIP_SUCCESS;
@@ -59,14 +60,15 @@ bool exchanges::finishes(const io_uring_cqe& cqe) {
   if (cqe.res == -ENOBUFS) return false;
 
   const std::uint16_t id = bare::buffer_ring::id_of(cqe);
-  const std::string_view received(buffers_.data(id),
-                                  static_cast<unsigned>(bare::check_result(cqe.res, "receive")));
+  std::string_view received(buffers_.data(id),
+                            static_cast<unsigned>(bare::check_result(cqe.res, "receive")));
+  if (slots_[slot].tls) received = slots_[slot].tls->open(received);
   std::string_view& awaited = slots_[slot].awaited;
   if (received.size() > awaited.size()) throw std::runtime_error("the server sent too much");
   if (!script_.matches(awaited, received)) throw std::runtime_error("the server sent a wrong byte");
   buffers_.give_back(id);
   awaited.remove_prefix(received.size());
-  if (!awaited.empty()) return false;
+  if (!awaited.empty() || received.empty()) return false;
 
   --in_flight_;
   tally_.requests += script_.requests_per_exchange();

@@ -3,9 +3,11 @@
 
 #include "../peers/bare_uring.hpp"
 #include "script.hpp"
+#include "tls_link.hpp"
 
 #include <chrono>
 #include <cstdint>
+#include <memory>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -28,6 +30,9 @@ class exchanges {
 
   bare::ring& ring() { return ring_; }
   [[nodiscard]] unsigned in_flight() const { return in_flight_; }
+
+  /// Shakes hands, and from then on the slot's exchanges go through TLS.
+  void secure(unsigned slot, int socket) { slots_[slot].tls = std::make_unique<tls_link>(socket); }
 
   /// The time at which the last wait ended.
   [[nodiscard]] steady_clock::time_point now() const { return now_; }
@@ -52,6 +57,7 @@ class exchanges {
     unsigned window = 0;
     std::string_view awaited;
     steady_clock::time_point due;
+    std::unique_ptr<tls_link> tls;
   };
 
   script script_;

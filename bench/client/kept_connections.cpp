@@ -8,10 +8,14 @@
 
 namespace burst {
 
-kept_connections::kept_connections(exchanges& traffic, const sockaddr_in& server, unsigned count)
+kept_connections::kept_connections(exchanges& traffic, const sockaddr_in& server, unsigned count,
+                                   bool tls)
     : traffic_(&traffic), count_(count) {
   std::vector<int> sockets(count);
-  for (int& fd : sockets) fd = connect_to(server);
+  for (unsigned slot = 0; slot < count; ++slot) {
+    sockets[slot] = connect_to(server);
+    if (tls) traffic.secure(slot, sockets[slot]);
+  }
   bare::check_result(io_uring_register_files(traffic.ring().get(), sockets.data(), count),
                      "cannot register the sockets");
   for (unsigned slot = 0; slot < count; ++slot) bare::arm_receive(traffic.ring(), slot);

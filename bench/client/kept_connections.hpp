@@ -7,7 +7,7 @@ namespace burst {
 
 class kept_connections {
  public:
-  kept_connections(exchanges& traffic, const sockaddr_in& server, unsigned count);
+  kept_connections(exchanges& traffic, const sockaddr_in& server, unsigned count, bool tls);
 
   /// Keeps an exchange in flight on each connection for `length`, and waits for the last replies.
   void closed_loop(nanoseconds length);

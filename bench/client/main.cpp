@@ -1,4 +1,4 @@
-// A client with no framework, for echo or HTTP, that runs a timed burst on demand.
+// A client with no framework, for echo, HTTP or Redis, that runs a timed burst on demand.
 //
 // It makes one exchange on every connection and prints `ready`. Then each line of standard input
 // runs one burst: `MILLISECONDS` a closed loop, and `MILLISECONDS RATE` an open one. The answer is
@@ -23,15 +23,18 @@ constexpr unsigned max_burst_ms = 10'000;
 constexpr unsigned max_rate = 10'000'000;
 
 constexpr const char* usage =
-    "usage: --to IPV4 --port N [--connections N] [--size BYTES | --http-pipeline N] [--churn] "
-    "[--spin]";
+    "usage: --to IPV4 --port N [--connections N] [--size BYTES | --http-pipeline N | "
+    "--redis-gets N | --redis-sets N] [--churn | --tls] [--spin]";
 
 struct options {
   sockaddr_in server{.sin_family = AF_INET, .sin_port = 0, .sin_addr = {}, .sin_zero = {}};
   unsigned connections = 100;
   unsigned message_bytes = 64;
   unsigned http_pipeline = 0;  // 0 for echo
+  unsigned redis_pipeline = 0;
+  bool redis_sets = false;
   bool churn = false;
+  bool tls = false;
   bool spin = false;  // Keeps an open loop's timing exact, and takes a whole core.
 };
 
@@ -49,6 +52,9 @@ void apply(options& settings, std::string_view flag, const char* value) {
     settings.message_bytes = bare::parse_number(flag, value, 1, max_message_bytes);
   } else if (flag == "--http-pipeline") {
     settings.http_pipeline = bare::parse_number(flag, value, 1, max_pipeline);
+  } else if (flag == "--redis-gets" || flag == "--redis-sets") {
+    settings.redis_pipeline = bare::parse_number(flag, value, 1, max_pipeline);
+    settings.redis_sets = flag == "--redis-sets";
   } else {
     throw std::invalid_argument(usage);
   }
@@ -60,13 +66,16 @@ options parse(std::span<char*> arguments) {
     const std::string_view flag = arguments[i];
     if (flag == "--churn") {
       settings.churn = true;
+    } else if (flag == "--tls") {
+      settings.tls = true;
     } else if (flag == "--spin") {
       settings.spin = true;
     } else {
       apply(settings, flag, ++i < arguments.size() ? arguments[i] : "");
     }
   }
-  if (settings.server.sin_port == 0 || settings.server.sin_addr.s_addr == 0) {
+  if (settings.server.sin_port == 0 || settings.server.sin_addr.s_addr == 0 ||
+      (settings.churn && settings.tls)) {
     throw std::invalid_argument(usage);
   }
   if (settings.churn && settings.connections > most_churning) {
@@ -77,8 +86,12 @@ options parse(std::span<char*> arguments) {
 }
 
 script script_for(const options& settings) {
+  if (settings.redis_pipeline != 0) {
+    return script::redis(settings.redis_sets, settings.redis_pipeline);
+  }
   if (settings.http_pipeline == 0) return script::echo(settings.message_bytes);
-  return script::plaintext(sample_plaintext_reply(settings.server), settings.http_pipeline);
+  return script::plaintext(sample_plaintext_reply(settings.server, settings.tls),
+                           settings.http_pipeline);
 }
 
 nanoseconds cpu_time() {
@@ -97,7 +110,8 @@ class client {
  public:
   explicit client(const options& settings)
       : settings_(settings), traffic_(script_for(settings), settings.connections) {
-    if (!settings.churn) kept_.emplace(traffic_, settings.server, settings.connections);
+    if (!settings.churn)
+      kept_.emplace(traffic_, settings.server, settings.connections, settings.tls);
   }
 
   /// A rate of 0 is a closed loop.

@@ -55,8 +55,27 @@ class script {
     return made;
   }
 
+  /// GET or SET in Redis's protocol. The keys are named as by redis-benchmark, and each one's value
+  /// is its name. A window is a run of them, in an order that is not the one they were stored in.
+  static script redis(bool sets, unsigned pipeline) {
+    constexpr std::size_t scattering_prime = 7919;
+    script made;
+    made.requests_ = pipeline;
+    made.windows_ = redis_keys / pipeline;
+    made.step_ = 1021;  // a prime, which keeps a connection off the keys that another has just used
+    for (std::size_t i = 0; i < std::size_t{made.windows_} * pipeline; ++i) {
+      const std::string number = std::to_string(i * scattering_prime % redis_keys);
+      const std::string key =
+          "$16\r\nkey:" + std::string(12 - number.size(), '0') + number + "\r\n";
+      made.sent_.append(sets ? "*3\r\n$3\r\nSET\r\n" + key : "*2\r\n$3\r\nGET\r\n").append(key);
+      made.expected_ += sets ? "+OK\r\n" : key;
+    }
+    made.overlapping_ = false;
+    return made;
+  }
+
   [[nodiscard]] unsigned requests_per_exchange() const { return requests_; }
-  [[nodiscard]] unsigned window_after(unsigned window) const { return (window + 1) % windows_; }
+  [[nodiscard]] unsigned window_after(unsigned window) const { return (window + step_) % windows_; }
   [[nodiscard]] std::string_view sent(unsigned window) const { return view(sent_, window); }
   [[nodiscard]] std::string_view expected(unsigned window) const { return view(expected_, window); }
 
@@ -73,15 +92,20 @@ class script {
 
  private:
   static constexpr unsigned echo_windows = 4093;
+  static constexpr unsigned redis_keys = 100'000;
 
   [[nodiscard]] std::string_view view(std::string_view all, unsigned window) const {
-    return all.substr(window, all.size() - (windows_ - 1));
+    if (overlapping_) return all.substr(window, all.size() - (windows_ - 1));
+    const std::size_t size = all.size() / windows_;
+    return all.substr(window * size, size);
   }
 
   std::string sent_;
   std::string expected_;
   std::string mask_;  // the bits of expected_ that count, or empty if all do
   unsigned windows_ = 1;
+  unsigned step_ = 1;
+  bool overlapping_ = true;
   unsigned requests_ = 1;
 };
 

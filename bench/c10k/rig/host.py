@@ -1,6 +1,7 @@
 """The machine on which the servers run: this one, or one that a shell command reaches."""
 
 import json
+import resource
 import shlex
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -18,6 +19,11 @@ Call = Callable[..., Any]
 GRACE_S = 1
 
 
+def _cpu_ns_of_ended_children() -> int:
+    used = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return round((used.ru_utime + used.ru_stime) * 1e9)
+
+
 @dataclass(frozen=True)
 class Running:
     """A server that listens. Its readings include any process that it has started."""
@@ -33,6 +39,13 @@ class Running:
     def cpu_ns_of_each_thread(self) -> dict[str, int]:
         of_each_process = self.call("read", self.pid, "cpu_ns_by_thread")
         return {thread: ns for each in of_each_process for thread, ns in each.items()}
+
+    def drive_with(self, client: Sequence[str], cpus: Sequence[int]) -> tuple[str, int, int]:
+        """Returns the client's output, the server's CPU time meanwhile, and the client's."""
+        server_before, own_before = self.total("cpu_ns"), _cpu_ns_of_ended_children()
+        output = processes.output_of(client, cpus)
+        own_ns = _cpu_ns_of_ended_children() - own_before
+        return output, self.total("cpu_ns") - server_before, own_ns
 
     @contextmanager
     def blamed_if_dead(self) -> Iterator[None]:

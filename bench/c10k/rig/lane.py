@@ -29,6 +29,9 @@ class Load:
     http_pipeline: int = 0
     # Each exchange has a new connection.
     churn: bool = False
+    tls: bool = False
+    # In place of an echo, GET or SET and how many of them at once.
+    redis: tuple[str, int] | None = None
 
     def stretch(self, burst_seconds: float) -> float:
         factor = max(1, self.connections / CONNECTIONS_FOR_A_PLAIN_BURST)
@@ -104,7 +107,8 @@ def connect(
     ]
     command += ["--size", str(load.message_bytes)]
     command += ["--http-pipeline", str(load.http_pipeline)] if load.http_pipeline else []
-    command += ["--churn"] * load.churn + ["--spin"] * may_spin
+    command += [f"--redis-{load.redis[0].lower()}s", str(load.redis[1])] if load.redis else []
+    command += ["--churn"] * load.churn + ["--tls"] * load.tls + ["--spin"] * may_spin
     cpus = cpus[: load.connections]
     with ExitStack() as stack:
         clients = []

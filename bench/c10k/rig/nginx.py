@@ -29,3 +29,12 @@ http {
 
 COMMAND = ("nginx", "-p", ".", "-c", "nginx.conf", "-e", "stderr")
 FILES = (("nginx.conf", CONFIGURATION),)
+
+# Before 1.23.4 it leaves TLS 1.3 off unless it is asked.
+TLS_CONFIGURATION = CONFIGURATION.replace(
+    "backlog=4096;",
+    """backlog=4096 ssl;
+    ssl_protocols TLSv1.3;
+    ssl_certificate site.crt;
+    ssl_certificate_key site.key;""",
+)

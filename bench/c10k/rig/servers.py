@@ -57,6 +57,11 @@ def pinshard(mode: str, backend: str = "uring", build: Path | None = None) -> Se
     return Server(name, role, (program, *flags), is_pinshard=True)
 
 
+def example(name: str, *flags: str) -> Server:
+    own = ["--listen", f"{ADDRESS}:0", "--shards", THREADS, "--backend", "uring"]
+    return Server("pinshard", Role.OURS, (f"{BIN}/example-{name}", *own, *flags))
+
+
 def _peer(name: str, role: Role, program: str, *flags: str) -> Server:
     return Server(name, role, (f"{BIN}/{program}", "--listen", f"{ADDRESS}:0", *flags))
 

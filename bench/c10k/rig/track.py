@@ -85,11 +85,18 @@ class TrackOptions(option.Common):
 
 
 @dataclass(frozen=True)
-class RaceOptions(TrackOptions):
+class DuelOptions(option.Common):
+    """All that a race needs if its rival is set, and runs on this machine."""
+
     pairs: int = option.count("--pairs", 24, "pairs of bursts in each race")
     burst_seconds: float = option.flag(
         "--burst-time TIME", parse_burst_seconds, "250ms", "how long each burst is"
     )
+
+
+@dataclass(frozen=True)
+class RaceOptions(DuelOptions, TrackOptions):
+    pass
 
 
 def method(pairs: int, burst_seconds: float) -> str:
@@ -121,7 +128,8 @@ class Track:
         machine.require_open_files(connections)
         self.host.call("require_open_files", connections)
 
-    def _is_there(self, server: Server) -> bool:
+    def has(self, server: Server) -> bool:
+        """Only a peer may be missing, and the report then says so."""
         program = server.command[0]
         if self.host.call("find", program):
             if server.version_flag and server.name not in journal.record.versions:
@@ -138,7 +146,7 @@ class Track:
 
     def pinshard(self, mode: str, backend: str = "uring") -> Server:
         ours = servers.pinshard(mode, backend)
-        self._is_there(ours)
+        self.has(ours)
         return ours
 
     def rivals(
@@ -159,7 +167,7 @@ class Track:
         if with_guests:
             wanted += options.http_guests if mode == "http" else options.echo_guests
         self._name_those_left_out(mode, among, wanted)
-        return [each for each in wanted if self._is_there(each)]
+        return [each for each in wanted if self.has(each)]
 
     def _name_those_left_out(self, mode: str, among: Sequence[str], raced: list[Server]) -> None:
         options = self._options
@@ -207,7 +215,7 @@ class Track:
 
     def race(
         self,
-        options: RaceOptions,
+        options: DuelOptions,
         ours: Server,
         rivals: Sequence[Server],
         load: Load,

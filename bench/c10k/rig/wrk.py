@@ -1,7 +1,6 @@
 """Drives an HTTP server with wrk, a client that we did not write."""
 
 import re
-import resource
 import shutil
 import subprocess
 from collections.abc import Sequence
@@ -9,7 +8,6 @@ from collections.abc import Sequence
 from ..failure import Failure
 from .host import Running
 from .lane import Effort
-from .processes import output_of
 
 SHORTEST_RUN_S = 1
 
@@ -22,21 +20,13 @@ def version() -> str | None:
     return said.partition(" Copyright")[0]
 
 
-def _cpu_ns_of_ended_children() -> int:
-    used = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return round((used.ru_utime + used.ru_stime) * 1e9)
-
-
 def burst(server: Running, connections: int, cpus: Sequence[int]) -> Effort:
     """Asks for /plaintext. The CPU times include opening the connections."""
     cpus = cpus[:connections]
     command = ["wrk", f"--threads={len(cpus)}", f"--connections={connections}"]
     command += [f"--duration={SHORTEST_RUN_S}s", f"http://{server.address}:{server.port}/plaintext"]
     with server.blamed_if_dead():
-        server_before, own_before = server.total("cpu_ns"), _cpu_ns_of_ended_children()
-        output = output_of(command, cpus)
-        own_ns = _cpu_ns_of_ended_children() - own_before
-        server_ns = server.total("cpu_ns") - server_before
+        output, server_ns, own_ns = server.drive_with(command, cpus)
         if trouble := re.search(r"(Socket errors|Non-2xx).*", output):
             raise Failure(f"wrk reports {trouble[0]}")
         match = re.search(r"(\d+) requests in .*Requests/sec:\s+([\d.]+)", output, re.DOTALL)

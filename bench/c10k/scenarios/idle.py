@@ -1,12 +1,15 @@
 """Measures what idle connections cost each server: memory, CPU time and wake-ups."""
 
 import time
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
 from .. import options as option
 from ..failure import Failure
 from ..report import cells, journal
 from ..report.record import Axis, Plot, Row, Series
+from ..rig.host import Running
 from ..rig.lane import Load
 from ..rig.servers import Role, Server
 from ..rig.track import Track, TrackOptions, open_track
@@ -32,18 +35,24 @@ class Cost:
     wake_ups: int
 
 
-def _measure(options: Options, track: Track, server: Server, load: Load) -> Cost:
-    journal.progress(f"{server.name} holds {standings.connections(load.connections)}")
+def measure(
+    track: Track,
+    server: Server,
+    hold: Callable[[Running], AbstractContextManager[object]],
+    connections: int,
+    seconds: float,
+) -> Cost:
+    journal.progress(f"{server.name} holds {standings.connections(connections)}")
     with track.serve(server.with_flags(*server.frugal_flags)) as running:
         time.sleep(SETTLE_S)
         empty_bytes = running.total("resident_bytes")
-        with track.connect(running, load):
+        with hold(running):
             time.sleep(SETTLE_S)
             cpu_before, woken_before = running.total("cpu_ns"), running.total("context_switches")
-            time.sleep(options.seconds)
+            time.sleep(seconds)
             resident_bytes = running.total("resident_bytes")
             return Cost(
-                (resident_bytes - empty_bytes) / load.connections,
+                (resident_bytes - empty_bytes) / connections,
                 resident_bytes,
                 cpu_ns=running.total("cpu_ns") - cpu_before,
                 wake_ups=max(0, running.total("context_switches") - woken_before),
@@ -55,24 +64,37 @@ def _row(name: str, cost: Cost) -> Row:
     return Row(name, [*memory, cells.duration(cost.cpu_ns), cells.number(cost.wake_ups)])
 
 
+def show(costs: dict[str, Cost], seconds: float) -> None:
+    columns = ["", "memory for each", "in all", f"CPU in {seconds:g} s", "wake-ups"]
+    journal.table(columns, [_row(name, cost) for name, cost in costs.items()])
+
+
+def judge_memory(cost: Cost, target: int) -> None:
+    verdict = cells.Verdict(f"at most {cells.size(target)}", cost.bytes_each <= target)
+    journal.row("memory for each", cells.size(cost.bytes_each), verdict)
+
+
 def _report(options: Options, track: Track, mode: str) -> None:
     title = f"Idle {mode.upper()} connections"
     journal.heading(f"{title}, {options.connections:,} of them")
     load = Load(options.connections, http_pipeline=int(mode == "http"))
+
+    def cost_to(server: Server) -> Cost:
+        return measure(
+            track, server, lambda it: track.connect(it, load), load.connections, options.seconds
+        )
+
     us = track.pinshard(mode)
-    ours = _measure(options, track, us, load)
+    ours = cost_to(us)
     costs = {us: ours}
     for rival in track.rivals(mode):
         try:
-            costs[rival] = _measure(options, track, rival, load)
+            costs[rival] = cost_to(rival)
         except (Failure, OSError) as failure:
             journal.failed(f"{title}: {rival.name} failed: {failure}")
-    columns = ["", "memory for each", "in all", f"CPU in {options.seconds:g} s", "wake-ups"]
-    journal.table(columns, [_row(server.name, cost) for server, cost in costs.items()])
+    show({server.name: cost for server, cost in costs.items()}, options.seconds)
 
-    target = TARGET_CONNECTION_BYTES[mode]
-    verdict = cells.Verdict(f"at most {cells.size(target)}", ours.bytes_each <= target)
-    journal.row("memory for each", cells.size(ours.bytes_each), verdict)
+    judge_memory(ours, TARGET_CONNECTION_BYTES[mode])
     journal.row("wake-ups", cells.number(ours.wake_ups), cells.Verdict("none", not ours.wake_ups))
     bars = [
         Series(server.name, [(0, max(0, cost.bytes_each))])

@@ -90,7 +90,7 @@ def show_times(outcome: Outcome[Named, float]) -> None:
     keep_samples(outcome)
 
 
-def judge_rates(race: Race, targets: Mapping[str, float]) -> None:
+def judge_rates(race: Outcome[Server, Measured], targets: Mapping[str, float]) -> None:
     """`targets` has the least lead over each rival, by name."""
     for name, target in targets.items():
         if duel := race.against(name):
