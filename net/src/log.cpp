@@ -1,6 +1,7 @@
 // Formats log lines, and writes them from a thread that is allowed to block.
 #include <pinshard/net/log.hpp>
 
+#include "affinity.hpp"
 #include "text.hpp"
 
 #include <pinshard/reactor/detail/operating_system.hpp>
@@ -93,9 +94,7 @@ class log_writer {
   [[noreturn]] void write_forever() {
     pthread_setname_np(pthread_self(), "log");
     // The first line may have come from a shard, whose core this thread would otherwise share.
-    if (cpu_set_t cpus; sched_getaffinity(getpid(), sizeof cpus, &cpus) == 0) {
-      sched_setaffinity(0, sizeof cpus, &cpus);
-    }
+    detail::unpin_this_thread();
     for (;;) {
       if (sem_wait(&has_lines_) == 0) write_queued();
     }

@@ -2,6 +2,7 @@
 
 import shutil
 import signal
+import socket
 import ssl
 import subprocess
 
@@ -120,6 +121,34 @@ def test_client_certificates_are_required_with_an_authority(serve, authority, se
     alice = authority.issue("alice")
     context.load_cert_chain(alice.certificate, alice.key)
     assert echoes(secure(server, context))
+
+
+@VERSIONS
+def test_a_ticket_ends_with_the_clients_certificate(serve, authority, secure, version):
+    server = serve(ECHO, *authority.issue().flags, "--tls-client-ca", authority.certificate)
+    context = speaking(version, authority)
+    alice = authority.issue_briefly("alice", seconds=3600)
+    context.load_cert_chain(alice.certificate, alice.key)
+    client = secure(server, context)
+    assert echoes(client)
+    assert 3000 < client.session.ticket_lifetime_hint <= 3600
+
+
+def test_asking_to_renegotiate_ends_the_connection(serve, authority):
+    server = serve(ECHO, *authority.issue().flags, "--log-level", "debug")
+    command = ["openssl", "s_client", "-tls1_2", "-connect", f"127.0.0.1:{server.port}"]
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen(command, stdin=subprocess.PIPE, bufsize=0, **quiet) as client:
+        client.stdin.write(b"R\n")
+        server.expect_log("the peer tried to renegotiate TLS")
+
+
+def test_a_request_is_answered_though_its_sender_ends_without_a_goodbye(serve, authority, secure):
+    server = serve(ECHO, "--mode", "http", "--wait", "50ms", *authority.issue().flags)
+    client = secure(server, speaking("TLSv1_3", authority))
+    client.sendall(b"GET /plaintext HTTP/1.1\r\nHost: here\r\n\r\n")
+    socket.socket.shutdown(client, socket.SHUT_WR)
+    assert receive_to_end(client).endswith(b"Hello, World!")
 
 
 def test_a_silent_client_is_dropped_and_holds_up_nobody(serve, authority, secure):

@@ -3,6 +3,7 @@
 import ipaddress
 import ssl
 import subprocess
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -43,6 +44,21 @@ class Authority:
         signer = ["-CA", self._own.certificate, "-CAkey", self._own.key]
         extensions = ["-addext", f"subjectAltName={names}", "-addext", "basicConstraints=CA:FALSE"]
         return _make(self._folder, label, *signer, *extensions)
+
+    def issue_briefly(self, label, seconds):
+        """Only `openssl ca` can end a certificate within a day."""
+        unsigned = _make(self._folder, label)
+        (self._folder / "index").touch()
+        (self._folder / "ca.cnf").write_text(
+            "[ca]\ndatabase=index\nserial=serial\npolicy=any\n[any]\nCN=supplied\n"
+        )
+        end = time.strftime("%Y%m%d%H%M%SZ", time.gmtime(time.time() + seconds))
+        command = "openssl ca -batch -config ca.cnf -name ca -md sha256 -outdir . -rand_serial"
+        signer = ["-cert", self._own.certificate, "-keyfile", self._own.key, "-enddate", end]
+        command = [*command.split(), *signer, "-ss_cert", unsigned.certificate, "-notext"]
+        signed = subprocess.run(command, cwd=self._folder, check=True, capture_output=True)
+        unsigned.certificate.write_bytes(signed.stdout)
+        return unsigned
 
     def client_context(self):
         return ssl.create_default_context(cafile=self.certificate)

@@ -273,6 +273,7 @@ TASK_TEST(a_stream_that_is_cut_short, gives_its_whole_records_and_then_an_error)
       co_await to_client.close().or_fail();
       EXPECT_EQ(*co_await read_text(client, 7), "message");
       expect_failure((co_await client.read()).error(), errc::unexpected_end, "cut short");
+      EXPECT_TRUE(co_await client.write("goodbye"));
     }).or_fail();
   }
 }
@@ -284,6 +285,17 @@ TASK_TEST(a_record, is_read_whole_though_it_comes_byte_by_byte_and_never_twice) 
     co_await to_client.write(record).or_fail();
     expect_failure((co_await client.read()).error(), errc::protocol_error, "bad record mac");
     EXPECT_EQ((co_await client.write("x")).error(), errc::protocol_error);
+  });
+}
+
+TASK_TEST(a_record_that_comes_slowly, is_traffic_to_the_idle_timeout) {
+  return in_the_middle([](auto record, auto& to_client, auto& client) -> task<> {
+    client.set_idle_timeout(100ms);
+    co_await sleep(60ms).or_fail();
+    const time_point last_traffic = now();
+    co_await write_and_see_arrive(to_client, record.substr(0, 10)).or_fail();
+    EXPECT_EQ((co_await client.read()).error(), errc::timed_out);
+    EXPECT_GE(now() - last_traffic, 100ms);
   });
 }
 

@@ -1,6 +1,7 @@
 // Runs the routes on a second runtime, of one shard that is not pinned.
 #include "port.hpp"
 
+#include "../affinity.hpp"
 #include "../kernel/listener_registry.hpp"
 #include "../tcp/settings.hpp"
 #include "routes.hpp"
@@ -11,7 +12,6 @@
 #include <pinshard/sched/time.hpp>
 
 #include <pthread.h>
-#include <sched.h>
 #include <unistd.h>
 
 #include <future>
@@ -34,9 +34,7 @@ const runtime_options aside{.shards = 1,
 
 void step_aside() {
   pthread_setname_np(pthread_self(), "admin");
-  if (cpu_set_t cpus; sched_getaffinity(getpid(), sizeof cpus, &cpus) == 0) {
-    sched_setaffinity(0, sizeof cpus, &cpus);
-  }
+  unpin_this_thread();
   local_server_defaults().logs_its_life = false;
 }
 

@@ -1,6 +1,7 @@
 // Has each context read its files again, and logs how that went.
 #include "certificate_reloader.hpp"
 
+#include "../affinity.hpp"
 #include "../tls/credentials.hpp"
 
 #include <pinshard/net/log.hpp>
@@ -10,6 +11,7 @@ namespace {
 
 signal_watcher::moment reload_all(bool signalled) {
   if (!signalled) return signal_watcher::moment::max();
+  unpin_this_thread();
   for (const auto& each : tls::credentials::all_with_certificates()) {
     if (const result<> reloaded = each->reload()) {
       log_info("reloaded the certificate '{}'", each->certificate_file());

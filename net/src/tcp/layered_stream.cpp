@@ -47,7 +47,7 @@ layered_stream::layered_stream(stream& below, tcp::connection& owner) noexcept
 }
 
 void layered_stream::advance() noexcept {
-  if (below_->failure_ != 0 && failure_ == 0) fail(below_->failure_);
+  follow_failure_below();
   if (below_->halted_ != halted_) below_->set_halted(halted_);
   receive();
   send();
@@ -56,8 +56,17 @@ void layered_stream::advance() noexcept {
   }
 }
 
+void layered_stream::follow_failure_below() noexcept {
+  if (below_->failure_ != 0 && failure_ == 0) fail(below_->failure_);
+}
+
+void layered_stream::on_input_below() noexcept {
+  receive();
+  if (encoded_ == 0 && !output_at_rest()) request_advance();
+}
+
 void layered_stream::receive() noexcept {
-  if (!input_ended_ && (!read_closed_ || opening())) [[likely]] {
+  if (!input_ended_ && (!read_closed_ || needs_input())) [[likely]] {
     decode();
     return;
   }
@@ -84,8 +93,8 @@ void layered_stream::release() noexcept {
     if (should_reset()) {
       if (!below_->aborted_) below_->abort();
     } else if (!below_->read_closed_) {
-      // After a breakage the peer may still be sending, and must not lose the reason to a reset.
-      if (!breakage_) below_->input_ended_ = true;
+      // After a complaint the peer may still be sending, and must not lose the reason to a reset.
+      if (!complaint_) below_->input_ended_ = true;
       below_->idle_timeout_ = idle_timeout_;
       below_->draining_ = draining_;
       below_->close();
@@ -135,13 +144,25 @@ void layered_stream::on_end_decoded() noexcept {
   request_advance();
 }
 
+void layered_stream::on_cut_short(error why) noexcept {
+  input_ended_ = true;
+  follow_failure_below();
+  if (failure_ == 0) {
+    complaint_ = std::move(why);
+    input_stop_ = static_cast<errc>(complaint_.code().value());
+  }
+  serve_reader();
+  request_advance();
+}
+
 void layered_stream::on_broken(error why) noexcept {
   input_ended_ = true;
-  // The socket's own failure is the truer cause.
-  if (below_->failure_ != 0) fail(below_->failure_);
+  // The socket's failure is the truer cause, unless the peer has said why it went.
+  follow_failure_below();
+  if (why == errc::bad_certificate) failure_ = 0;
   if (failure_ == 0) {
-    breakage_ = std::move(why);
-    fail(-breakage_.code().value());
+    complaint_ = std::move(why);
+    fail(-complaint_.code().value());
   }
   below_->close_write();
   serve_reader();
@@ -149,7 +170,8 @@ void layered_stream::on_broken(error why) noexcept {
 }
 
 error layered_stream::explain(int cause, error::activity doing) const noexcept {
-  return breakage_ ? breakage_ : stream::explain(cause, doing);
+  return complaint_ && cause == -complaint_.code().value() ? complaint_
+                                                           : stream::explain(cause, doing);
 }
 
 std::uint32_t layered_stream::unacknowledged() const noexcept {

@@ -27,7 +27,7 @@ class layered_stream : public stream {
   /// Why nothing can be put on `below`, if that is so.
   static error obstacle_on(const stream& below);
   /// For the stream below. Input is translated at once, so that it beats a deadline as plain does.
-  void on_input_below() noexcept { receive(); }
+  void on_input_below() noexcept;
 
  protected:
   explicit layered_stream(tcp::connection below) noexcept;
@@ -38,8 +38,8 @@ class layered_stream : public stream {
   virtual std::size_t encode(std::size_t most) noexcept = 0;
   /// Sends what marks the end, or says false if it cannot yet.
   virtual bool encode_end() noexcept = 0;
-  /// While this holds, input is decoded even if nobody will read it.
-  [[nodiscard]] virtual bool opening() const noexcept = 0;
+  /// Whether encoding must wait for input, which is then decoded even if nobody will read it.
+  [[nodiscard]] virtual bool needs_input() const noexcept = 0;
   /// Whether it has work in the shard's queue, which it must outlive.
   [[nodiscard]] virtual bool scheduled() const noexcept = 0;
   /// Gives up all that a successor on another shard needs, but for the queues.
@@ -57,6 +57,10 @@ class layered_stream : public stream {
   [[nodiscard]] bool input_over() const noexcept { return input_ended_; }
   /// The peer has marked its end. That counts even if its socket has failed since.
   void on_end_decoded() noexcept;
+  /// The input has ended without that mark. Reads fail with `why`, and writes still work.
+  void on_cut_short(error why) noexcept;
+  /// Part of something has come, so the peer is not silent.
+  void note_progress() noexcept { last_progress_ = turn_time(); }
   /// Nothing more can pass either way, but what was sent below is still delivered.
   void on_broken(error why) noexcept;
 
@@ -70,12 +74,13 @@ class layered_stream : public stream {
 
   void receive() noexcept;
   void send() noexcept;
+  void follow_failure_below() noexcept;
   void drop_from_below(std::size_t count) noexcept;
   void release() noexcept;
 
   stream* below_;
   tcp::connection owner_of_below_;
-  error breakage_;
+  error complaint_;          // has one of our own codes
   std::size_t encoded_ = 0;  // at the front of the output, and on its way below
 };
 

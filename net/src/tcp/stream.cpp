@@ -128,7 +128,7 @@ void stream::answer(input_wait& reader) noexcept {
   } else if (peer_ended_) {
     reader.slot().put(buffer());
   } else if (input_stop_ != errc{}) {
-    reader.set_failure(error::from_code(input_stop_, "reading"));
+    reader.set_failure(explain(cause_of(input_stop_), "reading"));
   } else {
     reader.set_failure(explain(failure_, "reading"));
   }

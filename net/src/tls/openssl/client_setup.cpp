@@ -82,6 +82,8 @@ class client_setup final : public setup {
     const std::scoped_lock lock(lock_);
     const auto found = sessions_.find(wanted);
     if (found == sessions_.end() || !found->second) return {};
+    const X509* shown = SSL_SESSION_get0_peer(found->second.get());
+    if (shown == nullptr || X509_cmp_current_time(X509_get0_notAfter(shown)) <= 0) return {};
     return handle<SSL_SESSION>(SSL_SESSION_dup(found->second.get()));
   }
 

@@ -20,6 +20,7 @@ class server_setup final : public setup {
     SSL_CTX_set_session_id_context(context(), any_name.data(), any_name.size());
     SSL_CTX_sess_set_cache_size(context(), most_sessions);
     SSL_CTX_set_tlsext_servername_callback(context(), accept_name);
+    SSL_CTX_set_session_ticket_cb(context(), prepare_ticket, nullptr, nullptr);
     if (settings.identities.size() > 1) SSL_CTX_set_cert_cb(context(), choose_proof, nullptr);
     if (!protocols().empty()) SSL_CTX_set_alpn_select_cb(context(), choose_protocol, nullptr);
   }
@@ -47,6 +48,11 @@ class server_setup final : public setup {
   /// Only a name that was accepted is kept with its session.
   static int accept_name(SSL* /*link*/, int* /*alert*/, void* /*unused*/) noexcept {
     return SSL_TLSEXT_ERR_OK;
+  }
+
+  static int prepare_ticket(SSL* link, void* /*unused*/) noexcept {
+    end_session_with_certificate(link);
+    return 1;
   }
 
   static int choose_proof(SSL* link, void* /*unused*/) noexcept {

@@ -6,6 +6,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 namespace pinshard::detail::tls {
 namespace {
 
@@ -19,6 +21,19 @@ SSL_CTX* new_context() noexcept {
 }
 
 }  // namespace
+
+void end_session_with_certificate(SSL* link) noexcept {
+  SSL_SESSION* current = SSL_get_session(link);
+  const X509* shown = SSL_get0_peer_certificate(link);
+  int days = 0;
+  int seconds = 0;
+  if (shown == nullptr ||
+      ASN1_TIME_diff(&days, &seconds, nullptr, X509_get0_notAfter(shown)) != 1) {
+    return;
+  }
+  const long left = std::max((std::chrono::days(days) / 1s) + seconds, 1L);
+  if (left < SSL_SESSION_get_timeout(current)) SSL_SESSION_set_timeout(current, left);
+}
 
 setup::setup(version least, const std::vector<std::string>& protocols, duration handshake_timeout)
     : context_(own_new(new_context())), handshake_timeout_(handshake_timeout) {

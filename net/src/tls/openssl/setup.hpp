@@ -19,6 +19,9 @@ struct counterpart {
   auto operator<=>(const counterpart&) const = default;
 };
 
+/// Resuming checks no certificate, so a session must not outlast the peer's.
+void end_session_with_certificate(SSL* link) noexcept;
+
 /// All shards use the one SSL_CTX, so a session that began on any of them resumes on any other.
 class setup {
  public:

@@ -14,6 +14,8 @@ namespace pinshard::detail::tls {
 namespace {
 
 constexpr std::size_t largest_record = SSL3_RT_MAX_PLAIN_LENGTH;
+constexpr const char* cut_short =
+    "the TLS stream was cut short: the connection ended without the peer's goodbye";
 constexpr duration time_left_in_a_drain = 2s;
 
 struct packed_tls final : packed_layer {
@@ -55,6 +57,7 @@ tls_stream::tls_stream(tcp::connection below, tls_state state)
   SSL_set_bio(ssl(), pipe, pipe);
   if (state_.established) {
     handshake_.over.set();
+    fed_ = largest_record;
     return;
   }
   handshake_.deadline = later_by(home().io().now(), state_.side->handshake_timeout());
@@ -68,8 +71,7 @@ const BIO_METHOD* tls_stream::method_to_below() {
     BIO_METHOD* made = BIO_meth_new(BIO_get_new_index() | BIO_TYPE_SOURCE_SINK, "pinshard");
     BIO_meth_set_read_ex(made, [](BIO* pipe, char* into, std::size_t size, std::size_t* taken) {
       auto& self = *static_cast<tls_stream*>(BIO_get_data(pipe));
-      *taken = self.take_from_below(std::as_writable_bytes(std::span(into, size)));
-      self.fed_ += *taken;
+      *taken = self.give_to_openssl(std::as_writable_bytes(std::span(into, size)));
       BIO_clear_retry_flags(pipe);
       if (*taken == 0) BIO_set_retry_read(pipe);
       return *taken != 0 ? 1 : 0;
@@ -77,7 +79,7 @@ const BIO_METHOD* tls_stream::method_to_below() {
     BIO_meth_set_write_ex(
         made, [](BIO* pipe, const char* bytes, std::size_t size, std::size_t* taken) noexcept {
           auto& self = *static_cast<tls_stream*>(BIO_get_data(pipe));
-          self.send_below(std::as_bytes(std::span(bytes, size)));
+          self.take_from_openssl(std::as_bytes(std::span(bytes, size)));
           *taken = size;
           return 1;
         });
@@ -87,6 +89,28 @@ const BIO_METHOD* tls_stream::method_to_below() {
     return made;
   }();
   return only;
+}
+
+std::size_t tls_stream::give_to_openssl(std::span<std::byte> into) noexcept {
+  const std::size_t size = answered_while_reading_ ? 0 : take_from_below(into);
+  // A slow record keeps a connection open, and a stream of empty ones does not.
+  if (size != 0 && fed_in_vain_ < SSL3_RT_MAX_PACKET_SIZE) note_progress();
+  fed_ += size;
+  fed_in_vain_ += size;
+  return size;
+}
+
+/// In TLS 1.2 a read writes only to fail, or to decline a new handshake. It would do that for ever,
+/// whether or not the peer reads the answers, so the first is the last.
+void tls_stream::take_from_openssl(std::span<const std::byte> bytes) noexcept {
+  if (answered_while_reading_) return;
+  answered_while_reading_ = reading_ && SSL_version(ssl()) == TLS1_2_VERSION;
+  send_below(bytes);
+}
+
+/// OpenSSL cannot write while it has half of a message that came after the handshake.
+bool tls_stream::needs_input() const noexcept {
+  return !state_.established || SSL_in_init(ssl()) != 0;
 }
 
 std::unique_ptr<packed_layer> tls_stream::pack_layer() {
@@ -150,7 +174,13 @@ void tls_stream::end_handshake(bool succeeded) noexcept {
   handshake_.over.set();
   counters& tally = home().tally();
   tally.add(succeeded ? counter::tls_handshakes : counter::tls_failures);
-  if (succeeded && SSL_session_reused(ssl()) == 1) tally.add(counter::tls_resumptions);
+  if (!succeeded) return;
+  fed_in_vain_ = 0;
+  if (SSL_session_reused(ssl()) == 1) {
+    tally.add(counter::tls_resumptions);
+  } else if (SSL_is_server(ssl()) != 0) {
+    end_session_with_certificate(ssl());
+  }
 }
 
 // Records.
@@ -162,9 +192,11 @@ void tls_stream::decode() noexcept {
   }
   while (input_room() != 0) {
     if (read_record()) continue;
-    if (!input_over() && exhausted_below()) {
-      on_broken({errc::unexpected_end,
-                 "the TLS stream was cut short: the connection ended without the peer's goodbye"});
+    if (input_over() || !exhausted_below()) return;
+    if (needs_input()) {
+      on_broken({errc::unexpected_end, cut_short});
+    } else {
+      on_cut_short({errc::unexpected_end, cut_short});
     }
     return;
   }
@@ -179,12 +211,20 @@ bool tls_stream::read_record() noexcept {
   buffer data = buffer::uninitialized(std::min(fed_ + waiting_below() + 1, largest_record));
   std::size_t size = 0;
   ERR_clear_error();
-  if (SSL_read_ex(ssl(), data.bytes().data(), data.size(), &size) == 1) {
+  reading_ = true;
+  const int outcome = SSL_read_ex(ssl(), data.bytes().data(), data.size(), &size);
+  reading_ = false;
+  const int why = SSL_get_error(ssl(), outcome);
+  if (answered_while_reading_ && why != SSL_ERROR_SSL) {
+    on_broken({errc::protocol_error, "the peer tried to renegotiate TLS"});
+    return false;
+  }
+  if (outcome == 1) {
+    fed_in_vain_ = 0;
     data.remove_suffix(data.size() - size);
     on_input(std::move(data));
     return true;
   }
-  const int why = SSL_get_error(ssl(), 0);
   if (why == SSL_ERROR_ZERO_RETURN) {
     on_end_decoded();
   } else if (why != SSL_ERROR_WANT_READ) {
@@ -202,7 +242,7 @@ bool tls_stream::write_record(std::span<const std::byte> bytes) noexcept {
 
 /// A record has a price of its own, so small pieces are gathered into one.
 std::size_t tls_stream::encode(std::size_t most) noexcept {
-  if (!state_.established) return 0;
+  if (needs_input()) return 0;
   const std::size_t total = std::min(most, output().size());
   std::array<std::byte, largest_record> gathered;  // NOLINT(*-member-init): filled before use
   std::size_t held = 0;
@@ -227,7 +267,7 @@ std::size_t tls_stream::encode(std::size_t most) noexcept {
 }
 
 bool tls_stream::encode_end() noexcept {
-  if (!state_.established) return false;
+  if (needs_input()) return false;
   if (SSL_shutdown(ssl()) < 0) ERR_clear_error();
   return true;
 }

@@ -51,12 +51,15 @@ class tls_stream final : public layered_stream {
   void decode() noexcept override;
   std::size_t encode(std::size_t most) noexcept override;
   bool encode_end() noexcept override;
-  [[nodiscard]] bool opening() const noexcept override { return !handshake_.over.is_set(); }
+  [[nodiscard]] bool needs_input() const noexcept override;
   [[nodiscard]] bool scheduled() const noexcept override { return handshake_.queued; }
   std::unique_ptr<packed_layer> pack_layer() override;
   void advance() noexcept override;
 
   [[nodiscard]] SSL* ssl() const noexcept { return state_.link.get(); }
+  [[nodiscard]] bool opening() const noexcept { return !handshake_.over.is_set(); }
+  std::size_t give_to_openssl(std::span<std::byte> into) noexcept;
+  void take_from_openssl(std::span<const std::byte> bytes) noexcept;
   void queue_step() noexcept;
   void take_step() noexcept;
   void give_up() noexcept;
@@ -69,6 +72,10 @@ class tls_stream final : public layered_stream {
   handshake handshake_{*this};
   /// Since OpenSSL was last empty, which bounds what it can give.
   std::size_t fed_ = 0;
+  /// Since it last gave any.
+  std::size_t fed_in_vain_ = 0;
+  bool reading_ = false;
+  bool answered_while_reading_ = false;
 };
 
 }  // namespace pinshard::detail::tls
