@@ -53,7 +53,7 @@ result<> load_certificate(detail::app_settings& settings) {
   if (settings.tls_identity.certificate_file.empty()) return {};
   settings.tls.identities = {settings.tls_identity};
   auto loaded = tls::server_context::load(settings.tls);
-  if (loaded) settings.servers.tls = *std::move(loaded);
+  if (loaded) settings.servers.tls = *loaded;
   return loaded.error();
 }
 

@@ -19,7 +19,7 @@ task<client_context> default_context() {
     const std::scoped_lock lock(loading);
     if (only != nullptr) return {};
     auto loaded = client_context::load({});
-    if (loaded) only = new client_context(*std::move(loaded));
+    if (loaded) only = new client_context(*loaded);
     return loaded.error();
   };
   if (only == nullptr) co_await run_blocking_in(detail::lane::framework, load_once).or_fail();
