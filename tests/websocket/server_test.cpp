@@ -70,6 +70,7 @@ TEST(a_handshake, is_read_as_loosely_as_http_allows) {
 
 TEST(a_handshake, that_is_malformed_gets_400) {
   const std::string keyless = upgrade_fields + version_field;
+  const std::string unconnected = "Upgrade: websocket\r\n" + key_field + version_field;
   for (const std::string& fields : {
            keyless,
            keyless + "Sec-WebSocket-Key: c2hvcnQ=\r\n",
@@ -77,7 +78,7 @@ TEST(a_handshake, that_is_malformed_gets_400) {
            good_fields + key_field,
            good_fields + "Sec-WebSocket-Protocol: two words\r\n",
            good_fields + "Content-Length: 1\r\n",
-           "Upgrade: websocket\r\n" + key_field + version_field,
+           unconnected,
        }) {
     EXPECT_EQ(status_for(fields), "400") << fields;
   }

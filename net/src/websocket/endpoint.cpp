@@ -154,7 +154,7 @@ void endpoint::on_arrival(arrival whole) {
   if (whole.kind == opcode::pong || close_sent_) return;
   if (whole.kind == opcode::ping) {
     owed_pong_ = std::move(whole.payload);
-    send_owed_pong();
+    send_pong_if_room();
     return;
   }
   message taken{.kind = whole.kind == opcode::text ? message_kind::text : message_kind::binary,
@@ -218,7 +218,7 @@ task<> endpoint::write(message whole) {
   // Only room is waited for. A frame that waited in the stream could end up behind a Close.
   if (!close_sent_) co_await link_->write(buffer()).or_fail();
   if (close_sent_) co_await fail(error::from_code(errc::closed, "writing to a WebSocket"));
-  if (owed_pong_) send(opcode::pong, *std::exchange(owed_pong_, std::nullopt));
+  send_owed_pong();
   send(is_text ? opcode::text : opcode::binary, std::move(whole.data));
   leave_if_draining();
 }
@@ -238,11 +238,17 @@ void endpoint::send(opcode kind, buffer payload) {
   }
 }
 
-/// Never into a full queue, or a peer that pings and does not read could make that endless.
 void endpoint::send_owed_pong() {
+  if (std::optional<buffer> payload = std::exchange(owed_pong_, std::nullopt)) {
+    send(opcode::pong, *std::move(payload));
+  }
+}
+
+/// Never into a full queue, or a peer that pings and does not read could make that endless.
+void endpoint::send_pong_if_room() {
   if (!owed_pong_) return;
   if (!link_->stream().output_full()) {
-    send(opcode::pong, *std::exchange(owed_pong_, std::nullopt));
+    send_owed_pong();
   } else {
     arm_while_open();
   }
@@ -270,7 +276,7 @@ void endpoint::on_deadline() noexcept {
     settle();
     advance();
   } else {
-    send_owed_pong();
+    send_pong_if_room();
     keep_alive();
   }
 }
@@ -327,7 +333,7 @@ void endpoint::send_close(close_code code, std::string_view reason) {
   close_sent_ = true;
   // Or a drain might reset the connection when the peer's Close comes.
   link_->stream().expect_late_input();
-  if (owed_pong_) send(opcode::pong, *std::exchange(owed_pong_, std::nullopt));
+  send_owed_pong();
   send(opcode::close, close_payload(code, reason));
   arm_in(close_timeout_);
 }

@@ -75,6 +75,7 @@ class endpoint final : public pooled, private strand, private timer {
 
   void send(opcode kind, buffer payload);
   void send_owed_pong();
+  void send_pong_if_room();
   void keep_alive();
   void arm_while_open() noexcept;
   void arm_in(duration span) noexcept;
