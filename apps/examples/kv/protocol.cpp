@@ -32,8 +32,10 @@ char take(std::string_view& rest) {
 /// What follows a backslash between double quotes.
 char take_escape(std::string_view& rest) {
   const char letter = take(rest);
-  if (unsigned char byte = 0; letter == 'x' && rest.size() >= 2 &&
-                              std::from_chars(rest.data(), &rest[1] + 1, byte, 16).ptr > &rest[1]) {
+  const std::string_view digits = rest.substr(0, 2);
+  unsigned char byte = 0;
+  if (letter == 'x' && digits.size() == 2 &&
+      std::from_chars(digits.begin(), digits.end(), byte, 16).ptr == digits.end()) {
     rest.remove_prefix(2);
     return static_cast<char>(byte);
   }
