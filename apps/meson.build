@@ -1,4 +1,3 @@
-cpp.has_header('boost/beast/version.hpp', required: true)
 json_dep = dependency('nlohmann_json', include_type: 'system')
 
 executable(

@@ -1,4 +1,5 @@
 cpp.has_header('CLI/App.hpp', required: true)
+cpp.has_header('boost/beast/version.hpp', required: true)
 cpp.has_header('nlohmann/json_fwd.hpp', required: true)
 # As headers only, so that users have nothing more to link.
 cpp.has_header('toml++/toml.h', required: true)
