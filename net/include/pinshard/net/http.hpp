@@ -7,3 +7,4 @@
 #include <pinshard/net/http/response.hpp>
 #include <pinshard/net/http/router.hpp>
 #include <pinshard/net/http/server.hpp>
+#include <pinshard/net/http/static_files.hpp>
