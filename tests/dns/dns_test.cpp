@@ -4,11 +4,36 @@
 #include "../support/task_test.hpp"
 #include "servers.hpp"
 
+#include "dns/connect_by_name.hpp"
+#include "dns/search_list.hpp"
 #include "tcp/settings.hpp"
 
 #include <pinshard/net/app.hpp>
+#include <pinshard/sched/blocking.hpp>
 
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cerrno>
 #include <cstdlib>
+#include <latch>
+#include <sstream>
+
+namespace {
+std::atomic<int> unix_socket_errno = 0;
+}
+
+/// Stands in for the C library's, to refuse a family as systemd's RestrictAddressFamilies does.
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): glibc's are reserved
+extern "C" int socket(int family, int type, int protocol) noexcept {
+  if (family != AF_UNIX || unix_socket_errno == 0) {
+    return static_cast<int>(syscall(SYS_socket, family, type, protocol));
+  }
+  errno = unix_socket_errno;
+  return -1;
+}
 
 namespace pinshard::test {
 namespace {
@@ -38,6 +63,20 @@ task<address> reach(std::string target, tcp::options settings = {}) {
   const tcp::connection made = co_await tcp::connect(target, settings).or_fail();
   co_return made.peer_address();
 }
+
+/// Sets a variable of the environment. It must outlive any runtime.
+class variable {
+ public:
+  variable(const char* name, const std::string& value) : name_(name) {
+    setenv(name, value.c_str(), 1);
+  }
+  variable(variable&&) = delete;
+  variable& operator=(variable&&) = delete;
+  ~variable() { unsetenv(name_); }
+
+ private:
+  const char* name_;
+};
 
 TASK_TEST(a_real_server, gives_both_families_through_an_alias) {
   const dnsmasq server({"--local=/#/", "--host-record=both.test,127.0.0.2,::1",
@@ -168,16 +207,85 @@ SCRIPTED_TEST(no_server, is_asked_with_options_that_are_out_of_range) {
 
 TEST(no_server, is_asked_about_a_name_in_the_hosts_file) {
   const scratch_file hosts("127.0.0.5 listed.test\n127.0.0.6 listed.test\n");
-  setenv("CARES_HOSTS", hosts.path().c_str(), 1);
+  const variable path("CARES_HOSTS", hosts.path());
   run_task([] {
     return with_scripted_server([](scripted_server& server) -> task<> {
       server.ipv6.hosts = {"::1"};
-      EXPECT_THAT(co_await dns::lookup("listed.test").or_fail(),
-                  ElementsAre(ip("127.0.0.5"), ip("127.0.0.6")));
+      for (const char* name : {"listed.test", "listed.test."}) {
+        EXPECT_THAT(co_await dns::lookup(name).or_fail(),
+                    ElementsAre(ip("127.0.0.5"), ip("127.0.0.6")));
+      }
       EXPECT_EQ(server.ipv4_questions, 0U);
     });
   });
-  unsetenv("CARES_HOSTS");
+}
+
+TEST(the_hosts_file, is_read_on_the_librarys_own_threads) {
+  const scratch_file hosts("127.0.0.5 listed.test\n");
+  const variable path("CARES_HOSTS", hosts.path());
+  std::latch released(1);
+  const auto fill_them = [&](group& all) -> task<> {
+    const auto block = [&] { released.wait(); };
+    for (int i = 0; i != 64; ++i) {
+      all.spawn([block] { return detail::run_blocking_in(detail::lane::framework, block); });
+    }
+    co_await yield().or_fail();
+    const scripted_server server;
+    dns::resolver names(server.options());
+    EXPECT_EQ((co_await within(20ms, names.lookup("listed.test"))).error(), errc::timed_out);
+    released.count_down();
+    EXPECT_THAT(co_await names.lookup("listed.test").or_fail(), ElementsAre(ip("127.0.0.5")));
+  };
+  run_task([&] { return with_group(fill_them); });
+}
+
+TEST(the_search_list, ends_at_the_first_name_that_has_either_family) {
+  const dnsmasq server({"--local=/#/", "--host-record=db.x,127.0.0.2",
+                        "--host-record=db.x.one.test,::1", "--host-record=web.one.test,::1",
+                        "--host-record=web.two.test,127.0.0.3", "--txt-record=far.one.test,words",
+                        "--host-record=far.two.test,127.0.0.4,::1"});
+  const variable domains("LOCALDOMAIN", "one.test two.test");
+  const variable options("RES_OPTIONS", "ndots:1");
+  run_task([&]() -> task<> {
+    dns::resolver names(server.options());
+    EXPECT_THAT(co_await names.lookup("db.x").or_fail(), ElementsAre(ip("127.0.0.2")));
+    EXPECT_THAT(co_await names.lookup("web").or_fail(), ElementsAre(ip("::1")));
+    EXPECT_THAT(co_await names.lookup("far").or_fail(), ElementsAre(ip("::1"), ip("127.0.0.4")));
+    EXPECT_EQ((co_await names.lookup("far.")).error(), errc::name_not_found);
+  });
+}
+
+TEST(the_search_list, does_not_pass_a_name_whose_query_failed) {
+  const dnsmasq refuses_others({"--local=/two.test/", "--host-record=db.two.test,127.0.0.2"});
+  const variable domains("LOCALDOMAIN", "one.test two.test");
+  run_task([&]() -> task<> {
+    EXPECT_EQ((co_await dns::resolver(refuses_others.options()).lookup("db")).error(),
+              errc::failed);
+  });
+}
+
+TEST(the_search_list, is_read_as_glibc_reads_it) {
+  const auto names = [](const std::string& name, const std::string& resolv_conf) {
+    std::istringstream file(resolv_conf);
+    return detail::names_to_ask(name, file);
+  };
+  const std::string two = "domain old\nsearch\tOne two. \n#search no\n;search no\nsearch\n";
+  EXPECT_THAT(names("a", two), ElementsAre("a.one.", "a.two.", "a."));
+  EXPECT_THAT(names("a.b", two), ElementsAre("a.b.", "a.b.one.", "a.b.two."));
+  EXPECT_THAT(names("a.", two), ElementsAre("a."));
+  EXPECT_THAT(names("a.b", "domain one\noptions rotate ndots:2"), ElementsAre("a.b.one.", "a.b."));
+  EXPECT_THAT(names("a", "search . one one " + std::string(64, 'x')), ElementsAre("a.", "a.one."));
+  const variable domains("LOCALDOMAIN", "three");
+  const variable options("RES_OPTIONS", "ndots:0");
+  EXPECT_THAT(names("a", two + "options ndots:5"), ElementsAre("a.", "a.three."));
+}
+
+SCRIPTED_TEST(a_lookup, needs_no_unix_socket_but_reports_a_lack_of_descriptors) {
+  unix_socket_errno = EAFNOSUPPORT;
+  EXPECT_TRUE(co_await dns::lookup("site.test"));
+  unix_socket_errno = EMFILE;
+  EXPECT_EQ((co_await dns::lookup("other.test")).error(), std::errc::too_many_files_open);
+  unix_socket_errno = 0;
 }
 
 SCRIPTED_TEST(an_answer, is_kept_for_its_time_to_live) {
@@ -284,6 +392,33 @@ SCRIPTED_TEST(connecting, prefers_ipv6_unless_the_source_is_ipv4) {
   EXPECT_EQ(co_await reach(host.named("site.test")).or_fail(), host.at("::1"));
   EXPECT_EQ(co_await reach(host.named("site.test"), {.source = ip("127.0.0.1")}).or_fail(),
             host.at("127.0.0.1"));
+}
+
+/// On the simulator's clock, if the IPv6 answer comes `lag` after the IPv4 one. The simulator has
+/// no IPv6, so that attempt fails at once.
+task<duration> time_to_connect(duration lag) {
+  using enum address::family;
+  detail::name_lookup lookup("site.test");
+  lookup.expect_answers();
+  lookup.take_answer(ipv4, detail::name_records{.addresses = {ip("127.0.0.1")}});
+  const time_point began = now();
+  duration taken{};
+  const auto answer_late = [&]() -> task<> {
+    co_await sleep(lag).or_fail();
+    lookup.take_answer(ipv6, detail::name_records{.addresses = {ip("::1")}});
+  };
+  const auto connect = [&]() -> task<> {
+    co_await detail::connect_to_any(lookup, 7, {}, ipv6, "site.test:7").or_fail();
+    taken = now() - began;
+  };
+  co_await together(answer_late, connect).or_fail();
+  co_return taken;
+}
+
+SIMULATION_TEST(connecting, waits_for_the_ipv6_answer_for_at_most_50_ms) {
+  const tcp::listener open = co_await tcp::listen(address::loopback(7)).or_fail();
+  EXPECT_EQ(co_await time_to_connect(20ms).or_fail() / 10ms, 2);
+  EXPECT_EQ(co_await time_to_connect(1s).or_fail() / 10ms, 5);
 }
 
 SCRIPTED_TEST(connecting, passes_dead_addresses_and_closes_their_sockets) {

@@ -1,4 +1,4 @@
-# The simulator is for one test, and the internals for the check that comes before a flag's lookup.
+# The simulator gives a clock that cannot be late, and the internals what no real server can.
 dns_test_dep = declare_dependency(dependencies: simulation_dep, include_directories: '../../net/src')
 
 if cares_dep.found()

@@ -1,5 +1,5 @@
 // Connects to a host that is given as text, by Happy Eyeballs (RFC 8305).
-#include <pinshard/net/tcp/connection.hpp>
+#include "connect_by_name.hpp"
 
 #include "../tcp/settings.hpp"
 #include "host_name.hpp"
@@ -157,8 +157,18 @@ task<connection> connect(std::string host_and_port, options settings) {
   const auto lookup = co_await names->find(host).or_fail();
   // A server that is told to listen on localhost takes 127.0.0.1.
   const auto first = detail::is_localhost(host) ? address::family::ipv4 : address::family::ipv6;
-  contest addresses(*lookup, port->port(), settings, first);
-  co_return co_await addresses.run(host_and_port);
+  co_return co_await detail::connect_to_any(*lookup, port->port(), std::move(settings), first,
+                                            std::move(host_and_port));
 }
 
 }  // namespace pinshard::tcp
+
+namespace pinshard::detail {
+
+task<tcp::connection> connect_to_any(name_lookup& lookup, std::uint16_t port, tcp::options settings,
+                                     address::family first, std::string target) {
+  tcp::contest addresses(lookup, port, settings, first);
+  co_return co_await addresses.run(target);
+}
+
+}  // namespace pinshard::detail

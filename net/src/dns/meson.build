@@ -4,5 +4,6 @@ net_sources += files(
   'host_name.cpp',
   'name_cache.cpp',
   'name_lookup.cpp',
+  'search_list.cpp',
   cares_dep.found() ? 'query_with_cares.cpp' : 'query_without_cares.cpp',
 )

@@ -1,12 +1,16 @@
-// Reads the hosts file, and then asks for both families at once.
+// Reads the hosts file, and then walks the search list, asking for both families at once.
 #include "name_lookup.hpp"
 
 #include "../text.hpp"
+#include "search_list.hpp"
 
+#include <pinshard/sched/blocking.hpp>
 #include <pinshard/sched/group.hpp>
 #include <pinshard/sched/time.hpp>
 
 #include <algorithm>
+#include <cerrno>
+#include <fstream>
 
 namespace pinshard::detail {
 namespace {
@@ -14,28 +18,54 @@ namespace {
 /// For what has no time to live of its own: the hosts file, and an answer that lacks a family.
 constexpr duration brief_life = 5s;
 
+/// What this machine's files say about a name.
+struct local_knowledge {
+  name_records listed;
+  /// Empty if it is listed.
+  std::vector<std::string> to_ask;
+};
+
+/// It blocks, for long if the hosts file is large.
+result<local_knowledge> consult_files(const std::string& name) {
+  // For both families, so that no server can add to a name that the file has.
+  result<name_records> listed = find_in_hosts_file(name);
+  if (listed && listed->addresses.empty() && name.ends_with('.')) {
+    listed = find_in_hosts_file(name.substr(0, name.size() - 1));
+  }
+  if (!listed) return listed.error();
+  if (!listed->addresses.empty()) return local_knowledge{*std::move(listed), {}};
+  std::ifstream resolv_conf("/etc/resolv.conf");
+  if (!resolv_conf && (errno == EMFILE || errno == ENFILE)) return error::from_errno(errno);
+  return local_knowledge{{}, names_to_ask(name, resolv_conf)};
+}
+
 }  // namespace
 
 task<> name_lookup::run(dns::options settings) {
   expire_within(settings.longest_ttl);
-  // For both families, so that no server can add to a name that the file has.
-  name_records listed = co_await find_in_hosts_file(name_).or_fail();
-  if (!listed.addresses.empty()) {
-    listed.time_to_live = brief_life;
-    add(listed);
-    co_return;
+  const local_knowledge known =
+      co_await run_blocking_in(lane::framework, consult_files, name_).or_fail();
+  if (!known.listed.addresses.empty()) add({known.listed.addresses, brief_life});
+  for (const std::string& absolute : known.to_ask) {
+    expect_answers();
+    co_await with_group([&](group& both) {
+      for (const auto wanted : {address::family::ipv6, address::family::ipv4}) {
+        both.spawn(
+            [this, &absolute, wanted, &settings] { return ask(absolute, wanted, settings); });
+      }
+    }).or_fail();
+    // The next name is another host, so it must not stand in for one that may exist.
+    if (!found_.empty() || failure_) break;
   }
-  awaits_ipv6_ = true;
-  co_await with_group([&](group& both) {
-    for (const auto wanted : {address::family::ipv6, address::family::ipv4}) {
-      both.spawn([this, wanted, &settings] { return ask(wanted, settings); });
-    }
-  }).or_fail();
 }
 
-task<> name_lookup::ask(address::family wanted, const dns::options& settings) {
-  const result<name_records> answer = co_await ask_name_servers(name_, wanted, settings);
-  if (wanted == address::family::ipv6) awaits_ipv6_ = false;
+task<> name_lookup::ask(const std::string& absolute, address::family wanted,
+                        const dns::options& settings) {
+  take_answer(wanted, co_await ask_name_servers(absolute, wanted, settings));
+}
+
+void name_lookup::take_answer(address::family asked, const result<name_records>& answer) {
+  if (asked == address::family::ipv6) awaits_ipv6_ = false;
   if (answer) {
     add(*answer);
   } else if (!failure_) {

@@ -22,6 +22,10 @@ class name_lookup {
   task<> run(dns::options settings);
   void conclude(const error& outcome);
 
+  /// The steps of run(), for each name that it asks about.
+  void expect_answers() noexcept { awaits_ipv6_ = true; }
+  void take_answer(address::family asked, const result<name_records>& answer);
+
   /// In the order of their arrival, with port 0. It only grows.
   [[nodiscard]] const std::vector<address>& found() const noexcept { return found_; }
   [[nodiscard]] bool awaits_ipv6() const noexcept { return awaits_ipv6_; }
@@ -38,7 +42,7 @@ class name_lookup {
   }
 
  private:
-  task<> ask(address::family wanted, const dns::options& settings);
+  task<> ask(const std::string& absolute, address::family wanted, const dns::options& settings);
   void add(const name_records& more);
   void expire_within(duration span) noexcept;
 

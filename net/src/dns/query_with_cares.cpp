@@ -31,7 +31,8 @@ constexpr std::uint16_t usual_port = 53;
 /// c-ares takes a lack of descriptors for a server that cannot be reached.
 error lack_of_descriptors() {
   const descriptor probe(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0));
-  return probe ? error() : error::from_errno(errno);
+  // Any other failure is about the probe alone, as where a sandbox forbids its family.
+  return !probe && (errno == EMFILE || errno == ENFILE) ? error::from_errno(errno) : error();
 }
 
 std::string list_of(const std::vector<address>& servers) {
