@@ -92,9 +92,9 @@ def test_a_certificate_is_refused(launch_server, tmp_path):
     assert "--mode udp has no TLS" in server.expect_complaint(1)
 
 
-def test_a_restart_fails_and_the_process_serves_on(serve, connect):
+def test_a_restart_is_refused_and_the_process_serves_on(serve, connect):
     """Even on port 0, where a successor could bind a port of its own."""
     server = serve(*UDP_ECHO)
     server.send_signal(signal.SIGUSR2)
-    server.expect_log("the restart has failed, so this process serves on")
+    server.expect_log("a UDP server cannot be restarted in place")
     expect_echo(connect(server))

@@ -286,5 +286,23 @@ TASK_TEST(a_draining_server, lets_a_handler_answer) {
   }).or_fail();
 }
 
+TASK_TEST(a_draining_server, cuts_off_a_handler_at_its_own_timeout) {
+  std::atomic<bool> began = false;
+  std::atomic<bool> cut_off = false;
+  const auto endless = [&](udp::socket&, udp::datagram) -> task<> {
+    began = true;
+    cut_off = (co_await sleep(patience)).error() == errc::cancelled;
+  };
+  const auto visit = [&](address where, group& server) -> task<> {
+    udp::socket client = udp::connect(where).value();
+    co_await client.send("").or_fail();
+    co_await until([&] { return began.load(); }).or_fail();
+    server.cancel();
+    // Less than the default, which must not be what ends it.
+    EXPECT_TRUE(co_await within(20s, until([&] { return cut_off.load(); })));
+  };
+  co_await with_server(endless, {.drain_timeout = 5ms}, visit).or_fail();
+}
+
 }  // namespace
 }  // namespace pinshard::test

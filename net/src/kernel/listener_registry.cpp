@@ -4,6 +4,7 @@
 #include "socket.hpp"
 
 #include <fcntl.h>
+#include <sys/socket.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -16,6 +17,12 @@ bool suits(const address& bound, const address& asked) {
   if (asked.port() != 0 && asked.port() != bound.port()) return false;
   if (asked.kind() != address::family::any) return asked.with_port(0) == bound.with_port(0);
   return std::ranges::all_of(bound.host_bytes(), [](std::uint8_t each) { return each == 0; });
+}
+
+bool is_for_datagrams(int socket) noexcept {
+  int type = 0;
+  socklen_t size = sizeof type;
+  return getsockopt(socket, SOL_SOCKET, SO_TYPE, &type, &size) == 0 && type == SOCK_DGRAM;
 }
 
 }  // namespace
@@ -170,6 +177,9 @@ result<std::vector<heirloom>> listener_registry::share() {
   for (const entry& each : entries_) {
     const int number = each.in_use() ? each.number_in_use : each.socket.number();
     if (number < 0) continue;
+    if (is_for_datagrams(number)) {
+      return error(errc::unsupported, "a UDP server cannot be restarted in place");
+    }
     descriptor copy(fcntl(number, F_DUPFD_CLOEXEC, 0));
     if (!copy) return error::from_errno(errno, "copying a listening socket");
     copies.push_back({.socket = std::move(copy),

@@ -22,8 +22,8 @@ namespace {
 
 constexpr duration between_warnings = 1s;
 
-/// Counts the server among the process's listeners, for /health and for restarts. A successor
-/// refuses a UDP socket at once, so it can neither take some of the clients nor move the port.
+/// Counts the server among the process's listeners, for /health and for restarts. The registry
+/// then refuses those, since a successor would take some of the clients or move the port.
 class enrolment {
  public:
   enrolment(detail::descriptor copy, const address& local) : copy_(std::move(copy)) {
