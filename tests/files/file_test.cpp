@@ -3,6 +3,7 @@
 #include "../support/process.hpp"
 #include "scratch_folder.hpp"
 
+#include <pinshard/reactor/detail/descriptor.hpp>
 #include <pinshard/sched/blocking.hpp>
 #include <pinshard/sched/file.hpp>
 
@@ -114,6 +115,22 @@ TASK_TEST(read_file, gives_all_up_to_its_limit_even_without_a_size) {
               HasSubstr("secret': it is longer than the limit of 9 bytes"));
   EXPECT_THAT(*co_await text_or_error("/proc/self/limits"), HasSubstr("Max open files"));
   EXPECT_EQ((co_await read_file("/proc/self/limits", {.limit = 50})).error(), errc::limit_exceeded);
+}
+
+TASK_TEST(a_file, opens_once_a_lease_on_it_is_given_up) {
+  const scratch_folder scratch;
+  const detail::descriptor held(open(scratch.path("secret").c_str(), O_RDWR | O_CLOEXEC));
+  // The holder is told by a signal, and this one is ignored by default.
+  EXPECT_EQ(fcntl(held.number(), F_SETSIG, SIGURG), 0);
+  EXPECT_EQ(fcntl(held.number(), F_SETLEASE, F_WRLCK), 0);
+  const auto give_up = [&]() -> task<> {
+    co_await sleep(100ms).or_fail();
+    EXPECT_EQ(fcntl(held.number(), F_SETLEASE, F_UNLCK), 0);
+  };
+  const auto read = [&]() -> task<> {
+    EXPECT_EQ(*co_await text_or_error(scratch.path("secret")), "the secret");
+  };
+  co_await together(give_up, read).or_fail();
 }
 
 TEST(a_full_blocking_pool, does_not_hold_up_files) {

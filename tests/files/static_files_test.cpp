@@ -6,9 +6,11 @@
 #include <pinshard/net/http/static_files.hpp>
 
 #include <fcntl.h>
+#include <sys/fsuid.h>
 #include <sys/stat.h>
 
 #include <array>
+#include <thread>
 
 namespace pinshard::test {
 namespace {
@@ -110,6 +112,25 @@ TEST_F(static_files, a_folder_gives_its_index_and_gets_its_slash) {
   EXPECT_EQ(status_of(get("/odd/")), 404);
   options.index = "";
   EXPECT_EQ(status_of(get("/")), 404);
+}
+
+TEST_F(static_files, a_folder_that_may_not_be_listed_gets_its_slash_too) {
+  const auto set_mode = [&](const std::string& name, mode_t mode) {
+    EXPECT_EQ(chmod(scratch.path(name).c_str(), mode), 0);
+  };
+  for (const char* folder : {"", "site"}) set_mode(folder, 0755);
+  set_mode("site/docs", 0111);
+  set_mode("site/docs/index.html", 0644);
+  set_mode("site/digits.txt", 0);
+  std::thread([&] {
+    // Root may read anything. This holds for one thread, and for those that it starts.
+    constexpr uid_t nobody = 65'534;
+    setfsuid(nobody);
+    EXPECT_EQ(status_of(get("/docs")), 301);
+    EXPECT_EQ(body_of(get("/docs/")), "docs");
+    EXPECT_EQ(status_of(get("/digits.txt")), 403);
+  }).join();
+  set_mode("site/docs", 0755);
 }
 
 TEST_F(static_files, a_redirect_never_names_another_host) {

@@ -5,6 +5,7 @@
 
 #include <pinshard/sched/detail/shard.hpp>
 #include <pinshard/sched/scope.hpp>
+#include <pinshard/sched/time.hpp>
 
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -25,7 +26,10 @@ using kind = file_call::kind;
 constexpr std::size_t most_in_one_call = std::size_t{256} << 10U;
 
 // A rename anywhere on the machine makes the kernel unsure where a ".." led, and it says EAGAIN.
+// It says the same while the holder of a lease is being asked to give it up, so the later attempts
+// wait ever longer, for about a second in all.
 constexpr unsigned most_attempts_to_open = 64;
+constexpr unsigned attempts_without_pause = 16;
 
 std::uint64_t flags_for(file_mode mode) noexcept {
   switch (mode) {
@@ -62,6 +66,9 @@ task<int> open_in(int folder, const std::string& path, open_how how) {
     }
     const bool unsure = opened.error() == std::errc::resource_unavailable_try_again;
     if (!unsure || attempt == most_attempts_to_open) co_return opened;
+    if (attempt >= attempts_without_pause) {
+      co_await sleep((attempt - attempts_without_pause + 1) * 1ms).or_fail();
+    }
   }
 }
 

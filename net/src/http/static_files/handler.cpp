@@ -75,7 +75,7 @@ class site {
 
     result<file> opened = co_await file::open(*path, {.beneath = folder_});
     if (opened) co_return answer_with(*std::move(opened), *path, asked);
-    if (opened.error() == std::errc::is_a_directory && !has_slash && has_index) {
+    if (!has_slash && has_index && co_await is_folder(*path, opened.error()).or_fail()) {
       http::response moved = stock_response(301);
       moved.add_header("Location", target_with_slash(asked));
       co_return moved;
@@ -86,6 +86,14 @@ class site {
   }
 
  private:
+  /// `failure` is that of opening it. One that may not be listed shows itself by its index.
+  task<bool> is_folder(std::string path, error failure) const {
+    if (failure != std::errc::permission_denied) co_return failure == std::errc::is_a_directory;
+    const result<file> index =
+        co_await file::open(path + "/" + options_.index, {.beneath = folder_});
+    co_return static_cast<bool>(index);
+  }
+
   http::response answer_with(file source, std::string_view path, const http::request& asked) const {
     const file_status status = source.status_when_opened();
     const validators version(status, std::chrono::floor<std::chrono::seconds>(os().wall_time()));
