@@ -24,6 +24,15 @@ task<std::string> wire_of(http::client_request asked, std::string ending = "\r\n
   co_return wire;
 }
 
+/// Reads at least `count` bytes.
+task<> skip(tcp::connection& peer, std::size_t count) {
+  for (std::size_t taken = 0; taken < count;) {
+    const buffer data = co_await peer.read().or_fail();
+    if (data.empty()) co_await fail(errc::unexpected_end);
+    taken += data.size();
+  }
+}
+
 TASK_TEST(requests, are_framed_as_their_bodies_need) {
   const std::string url = "http://site.test";
   EXPECT_EQ(co_await wire_of({.url = url + ":81/a?b#c", .headers = {{"A", "b"}}}).or_fail(),
@@ -222,6 +231,73 @@ TASK_TEST(streaming, hears_a_server_that_answers_without_reading_the_body) {
   co_await play.warm_up().or_fail();
 }
 
+TASK_TEST(streaming, waits_for_as_long_as_the_server_takes_some_of_the_body) {
+  // Without a length the client waits for room after the piece, and with one for the response.
+  std::string piece;
+  piece.resize(32'000'000, 'x');
+  for (const bool has_length : {false, true}) {
+    stage play(patient(
+        [&](auto& own) { (has_length ? own.response_timeout : own.body_timeout) = 200ms; }));
+    const auto sip_and_then_stop = [&]() -> task<> {
+      co_await play.accept().or_fail();
+      for (int sip = 0; sip < 100; ++sip) {
+        co_await skip(play.peer(), 65'536).or_fail();
+        co_await sleep(5ms).or_fail();
+      }
+    };
+    http::client_request put{.method = "PUT", .url = play.url(), .read_body = pieces_of({piece})};
+    if (has_length) put.content_length = piece.size();
+    EXPECT_THAT(co_await beside(play.client.send(std::move(put)), sip_and_then_stop),
+                fails_with(errc::timed_out, has_length ? "waiting for the response" : "sending"));
+  }
+}
+
+const std::string accepted = "HTTP/1.1 202 Accepted\r\nContent-Length: ";
+
+TASK_TEST(an_early_success, is_given_by_send_once_the_request_is_sent) {
+  stage play;
+  const auto answer_and_then_read = [&]() -> task<> {
+    co_await play.accept().or_fail();
+    co_await play.peer().write(accepted + "0\r\n\r\n").or_fail();
+    co_await read_through(play.peer(), "the end").or_fail();
+  };
+  buffer large(std::string(4'000'000, 'x') + "the end");
+  auto put = play.client.send({.method = "PUT", .url = play.url(), .body = std::move(large)});
+  EXPECT_EQ((co_await beside(std::move(put), answer_and_then_read).or_fail()).status(), 202);
+  if (testing::Test::HasFailure()) co_return;
+  EXPECT_EQ(co_await play.on_same_connection(play.fetch(), ok("next")).or_fail(), "next");
+}
+
+TASK_TEST(an_early_success, ends_its_body_once_the_request_is_sent_even_after_a_cancellation) {
+  stage play;
+  const auto begin_to_answer = [&]() -> task<> {
+    co_await play.accept().or_fail();
+    co_await play.peer().write(accepted + "2\r\n\r\n").or_fail();
+  };
+  buffer large(std::string(4'000'000, 'x') + "the end");
+  auto put = play.client.send({.method = "PUT", .url = play.url(), .body = std::move(large)});
+  auto got = co_await beside(std::move(put), begin_to_answer).or_fail();
+  co_await play.peer().write("ok").or_fail();
+  EXPECT_EQ((co_await within(20ms, got.read_all())).error(), errc::timed_out);
+  const buffer body = co_await beside(got.read_all(), [&]() -> task<> {
+                        co_await read_through(play.peer(), "the end").or_fail();
+                      }).or_fail();
+  EXPECT_EQ(body.text(), "ok");
+}
+
+TASK_TEST(an_early_success, is_a_failure_if_the_server_takes_no_more) {
+  stage play(patient([](auto& own) { own.body_timeout = 100ms; }));
+  const auto only_answer = [&]() -> task<> {
+    co_await play.accept().or_fail();
+    (void)co_await play.peer().write(accepted + "0\r\n\r\n");
+  };
+  std::size_t given = 0;
+  auto put =
+      play.client.send({.method = "PUT", .url = play.url(), .read_body = endless_body(given)});
+  EXPECT_THAT(co_await beside(std::move(put), only_answer),
+              fails_with(errc::timed_out, "sending the request's body"));
+}
+
 http::response echo_as_it_comes(http::request& asked) {
   return {200, "", [&asked](http::body_writer& out) -> task<> {
             for (;;) {
@@ -275,13 +351,15 @@ TASK_TEST(deadlines, are_not_put_off_by_a_header_that_trickles) {
 }
 
 TASK_TEST(deadlines, cover_connecting) {
-  // Linux drops the handshakes for which a listener's queue has no room.
+  // Linux drops the handshakes for which a listener's queue has no room. It holds one more than
+  // the backlog.
   const tcp::listener full = co_await tcp::listen(any_port, {.backlog = 1}).or_fail();
   std::vector<tcp::connection> queued;
-  while (auto made = co_await within(200ms, tcp::connect(full.local_address()))) {
-    queued.push_back(*std::move(made));
-  }
-  http::client client(patient([](auto& own) { own.connect_timeout = 20ms; }));
+  while (queued.size() < 2) queued.push_back(co_await tcp::connect(full.local_address()).or_fail());
+  http::client client(patient([](auto& own) {
+    own.connect_timeout = 20ms;
+    own.response_timeout = 5s;
+  }));
   EXPECT_THAT(co_await client.get(url_of(full)),
               fails_with(errc::timed_out, "opening a connection: timed out after 20ms"));
 }

@@ -51,6 +51,12 @@ class stream : public pooled, public list_node<stream>, private continuation, pr
   /// Queues `data` even if the queue is full, and drops it if the stream can send no more.
   void write_at_once(buffer data);
   [[nodiscard]] bool has_unread_input() const noexcept { return !input_.empty(); }
+  /// False once the peer has ended its side, in good order or not, or this side takes no more.
+  [[nodiscard]] bool input_open() const noexcept { return !input_ended_ && input_stop_ == errc{}; }
+  /// About how many bytes are queued or unacknowledged. It may cost a system call.
+  [[nodiscard]] std::size_t output_owed() const noexcept {
+    return released_ ? 0 : output_.size() + unacknowledged();
+  }
   [[nodiscard]] bool output_full() const noexcept {
     return output_.size() >= within_budget(output_limit_);
   }

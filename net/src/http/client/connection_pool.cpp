@@ -16,8 +16,7 @@ namespace {
 /// Bytes that no request asked for would pass for the next response.
 bool is_quiet(const tcp::connection& peer) noexcept {
   const stream& link = peer.stream();
-  const bool ended = link.caused(errc::unexpected_end);
-  return !ended && !link.has_unread_input() && !link.failure();
+  return link.input_open() && !link.has_unread_input() && !link.failure();
 }
 
 }  // namespace

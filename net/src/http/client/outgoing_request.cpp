@@ -6,6 +6,7 @@
 #include "../head.hpp"
 #include "../syntax.hpp"
 #include "stage.hpp"
+#include "stall_watch.hpp"
 
 #include <pinshard/sched/scope.hpp>
 
@@ -94,7 +95,11 @@ task<> outgoing_request::send_rest(tcp::connection& peer, duration patience) {
   while (sending()) {
     // Room comes first, so that a cancellation never finds a piece in hand.
     if (output.output_full() && queued_ != length()) {
-      const result<> room = co_await within(patience, peer.write(buffer()));
+      stall_watch watch(patience);
+      result<> room;
+      do {
+        room = co_await within(watch.next_look(), peer.write(buffer()));
+      } while (expired(room.error()) && watch.look_at(output));
       if (!room && !output.failure()) {
         co_await fail(at_stage(room.error(), "sending the request's body", patience));
       }

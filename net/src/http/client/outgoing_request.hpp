@@ -24,7 +24,7 @@ class outgoing_request {
 
   /// Queues the head, and the body too if that is small. It starts afresh each time.
   void begin(tcp::connection& peer);
-  /// Queues the rest as the server makes room, waiting `patience` at most each time. If it is
+  /// Queues the rest as the server makes room, unless it takes nothing for `patience`. If it is
   /// cancelled, the next call goes on from there. If the connection breaks, it gives up and
   /// succeeds, since the server may have answered first.
   task<> send_rest(tcp::connection& peer, duration patience);

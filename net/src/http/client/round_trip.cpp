@@ -70,9 +70,9 @@ task<> round_trip::await_head() {
   request_.begin(lease_.peer());
   const http::client_options& settings = lease_.settings();
   response_parser parser(settings.header_limit);
-  time_point deadline = never;
+  stall_watch watch(settings.response_timeout);
   do {
-    buffer data = co_await receive(awaiting_head, settings.response_timeout, deadline).or_fail();
+    buffer data = co_await receive(awaiting_head, watch).or_fail();
     if (data.empty()) {
       co_await fail({errc::unexpected_end,
                      heard_ ? "the server closed the connection within the response's header"
@@ -82,6 +82,7 @@ task<> round_trip::await_head() {
     move_to_end(input_, std::move(data));
   } while (!co_await take_head(parser).or_fail());
   begin_body();
+  if (only_sending()) co_await finish_sending().or_fail();
 }
 
 /// Says whether the final head has come.
@@ -120,9 +121,8 @@ void round_trip::begin_body() {
   decode();
 }
 
-/// The connection's next bytes. The `patience` runs from when there is nothing left to send, and a
-/// `deadline` that is `never` is set then.
-task<buffer> round_trip::receive(const char* stage, duration patience, time_point& deadline) {
+/// The connection's next bytes. The `watch` starts when there is nothing left to queue.
+task<buffer> round_trip::receive(const char* stage, stall_watch& watch) {
   tcp::connection& peer = lease_.peer();
   result<buffer> data = errc::cancelled;
   if (request_.sending()) {
@@ -133,15 +133,16 @@ task<buffer> round_trip::receive(const char* stage, duration patience, time_poin
     data = std::move(input);
   }
   if (data.error() == errc::cancelled) {
-    if (deadline == never) deadline = later_by(now(), patience);
-    data = co_await within(deadline, peer.read());
+    do {
+      data = co_await within(watch.next_look(), peer.read());
+    } while (expired(data.error()) && watch.look_at(peer.stream()));
   }
   if (data) {
     connection_ended_ = data->empty();
     co_return data;
   }
   connection_ended_ = data.error() != errc::cancelled && data.error() != std::errc::timed_out;
-  co_return at_stage(data.error(), stage, patience);
+  co_return at_stage(data.error(), stage, watch.patience());
 }
 
 task<buffer> round_trip::read() {
@@ -167,8 +168,14 @@ task<buffer> round_trip::read_all(std::size_t limit) {
 /// A failure is left for the next call, so that the bytes before it can be read first.
 task<> round_trip::receive_body() {
   if (failure_) co_await fail(failure_);
-  time_point deadline = never;
-  result<buffer> data = co_await receive(reading_body, lease_.settings().body_timeout, deadline);
+  if (only_sending()) {
+    const result<> sent = co_await finish_sending();
+    if (sent.error() == errc::cancelled) co_await fail(errc::cancelled);
+    if (!sent) break_off(sent.error());
+    co_return;
+  }
+  stall_watch watch(lease_.settings().body_timeout);
+  result<buffer> data = co_await receive(reading_body, watch);
   if (data.error() == errc::cancelled) co_await fail(errc::cancelled);
   if (!data) {
     break_off(data.error());
@@ -200,7 +207,14 @@ void round_trip::decode() {
       input_.remove_prefix(found->data);
     }
   }
-  if (body_->done()) finish();
+  // A server that has accepted a request and keeps the connection expects the rest of it.
+  const bool rest_expected = request_.sending() && head_.status < 300 && head_.keep_alive;
+  if (body_->done() && !rest_expected) finish();
+}
+
+task<> round_trip::finish_sending() {
+  co_await request_.send_rest(lease_.peer(), lease_.settings().body_timeout).or_fail();
+  finish();
 }
 
 void round_trip::note_end_of_input() {

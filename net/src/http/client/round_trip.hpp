@@ -5,6 +5,7 @@
 #include "connection_pool.hpp"
 #include "outgoing_request.hpp"
 #include "response_head.hpp"
+#include "stall_watch.hpp"
 
 namespace pinshard::detail::http1 {
 
@@ -18,7 +19,8 @@ class round_trip : public pooled {
   round_trip& operator=(round_trip&&) = delete;
   ~round_trip() { require(!reading_, "a response was destroyed while a task was reading it"); }
 
-  /// Sends the request, and ends when the final response's head has come.
+  /// Sends the request, and ends when the final response's head has come. If all of the response
+  /// has, it does the rest too.
   task<> start();
   /// Once start() has succeeded.
   [[nodiscard]] const response_head& head() const noexcept { return head_; }
@@ -32,9 +34,12 @@ class round_trip : public pooled {
   task<> await_head();
   result<bool> take_head(response_parser& parser);
   void begin_body();
-  task<buffer> receive(const char* stage, duration patience, time_point& deadline);
+  task<buffer> receive(const char* stage, stall_watch& watch);
   task<> receive_body();
   void decode();
+  /// Whether all of the response has come, and the rest of the request has yet to leave.
+  [[nodiscard]] bool only_sending() const noexcept { return !finished_ && body_ && body_->done(); }
+  task<> finish_sending();
   void note_end_of_input();
   void finish() noexcept;
   void break_off(const error& failure);

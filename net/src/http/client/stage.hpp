@@ -13,10 +13,14 @@ inline error at_stage(const error& failure, const std::string& stage) {
   return failure == errc::cancelled ? failure : failure.during(stage);
 }
 
-/// For the failure of a within() that allowed `span`. Its own timeout is bare, unlike the work's.
+/// For the failure of a within(). Its own timeout is bare, unlike the work's.
+inline bool expired(const error& failure) {
+  return failure == errc::timed_out && failure.message() == error(errc::timed_out).message();
+}
+
+/// For the failure of a within() that allowed `span`.
 inline error at_stage(const error& failure, const std::string& stage, duration span) {
-  const bool expired = failure.message() == error(errc::timed_out).message();
-  if (!expired) return at_stage(failure, stage);
+  if (!expired(failure)) return at_stage(failure, stage);
   return {errc::timed_out, stage + ": timed out after " + format_duration(span)};
 }
 

@@ -34,7 +34,7 @@ struct client_options {
 
   /// For looking up the name, connecting and the TLS handshake together.
   duration connect_timeout = 10s;
-  /// From the end of the request to the end of the response's header.
+  /// From when the server last took some of the request to the end of the response's header.
   duration response_timeout = 30s;
   /// The longest that a server may take none of a request's body, or send none of a response's.
   duration body_timeout = 30s;
@@ -126,6 +126,7 @@ class client : detail::shard_local {
 
   /// Ends once the response's header has come, whatever its status. Cancelling it closes its
   /// connection. An error names the method, the origin and the stage, and never the path or query.
+  /// If a whole success comes early and the connection stays open, it first sends the rest.
   ///
   /// If a connection that was used before ends without a byte of the response, a request whose
   /// method is idempotent and that has no `read_body` is sent once more, on a new one.
