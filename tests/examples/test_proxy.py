@@ -7,6 +7,7 @@ import re
 import signal
 import socket
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -102,7 +103,7 @@ def nginx(start_nginx):
 @pytest.fixture
 def start_proxy(serve):
     def start(upstream, *flags, **options):
-        usual = ["--shards", 1, "--admin", 0, "--shed-delay", "1h", "--drain-timeout", "1s"]
+        usual = ["--shards", 1, "--admin", 0, "--shed-delay", 0, "--drain-timeout", "1s"]
         proxy = serve(PROXY, "--upstream", upstream, *usual, *flags, **options)
         proxy.url = f"{'https' if '--tls-cert' in flags else 'http'}://127.0.0.1:{proxy.port}"
         return proxy
@@ -191,6 +192,33 @@ def test_only_end_to_end_fields_pass_either_way(start_proxy):
     ]
     assert (status, set(fields)) == (200, {"date", "set-cookie", "transfer-encoding"})
     assert fields["set-cookie"] == ["a=1", "b=2"]
+
+
+@pytest.mark.parametrize(
+    "method, sent, status, passed_on",
+    [
+        ("OPTIONS", "0", 204, []),
+        ("TRACE", "0", 501, []),
+        ("OPTIONS", "1", 200, ["0"]),
+        ("TRACE", "10", 200, ["9"]),
+        ("GET", "0", 200, ["0"]),
+    ],
+)
+def test_max_forwards_counts_down_for_options_and_trace(
+    start_proxy, method, sent, status, passed_on
+):
+    seen = []
+
+    def upstream(peer):
+        with peer.makefile("rb") as lines:
+            head = b"".join(iter(lines.readline, b"\r\n")).decode()
+        seen.extend(re.findall(r"(?i)max-forwards: (.*)\r", head))
+        peer.sendall(b"HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n")
+
+    with serving(upstream) as server:
+        proxy = start_proxy(f"http://127.0.0.1:{server.port}")
+        assert ask("-X", method, "-H", f"max-forwards: {sent}", proxy.url)[0] == status
+    assert seen == passed_on
 
 
 @pytest.mark.parametrize("chunked", [False, True])
@@ -284,6 +312,28 @@ def test_an_upstream_dies_within_a_body_and_comes_back(nginx, start_proxy):
     assert "secret" not in proxy.log
 
 
+def test_a_dead_upstream_is_logged_once_a_second_at_most(nginx, start_proxy):
+    proxy = start_proxy(nginx.url)
+    nginx.kill()
+    began = time.monotonic()
+    assert curl(f"{proxy.url}/[1-50]").count(b"502 ") == 50
+    seconds = time.monotonic() - began
+    assert 1 <= proxy.stop().log.count("Connection refused") <= 1 + seconds
+
+
+def test_a_drain_lets_a_transfer_finish(nginx, start_proxy):
+    nginx.add_huge_file()
+    proxy = start_proxy(nginx.url, "--drain-timeout", "10min")
+    idle = proxy.connect()
+    idle.sendall(b"GET /hello HTTP/1.1\r\nHost: here\r\n\r\n")
+    assert idle.recv(1)
+    response = begin_get(proxy, "/huge")
+    proxy.send_signal(signal.SIGTERM)
+    receive_to_end(idle)  # so the drain has begun
+    assert sum(map(len, iter(lambda: response.read(MIB), b""))) == HUGE
+    proxy.expect_exit(0)
+
+
 def test_chunks_that_are_cut_short_do_not_pass_for_a_whole_body(start_proxy, launch):
     def upstream(peer):
         peer.recv(4096)
@@ -319,8 +369,10 @@ def test_wrk_gets_only_good_answers_over_a_few_connections(nginx, start_proxy, l
     flags = ["--shards", 2, "--upstream-connections", 4, *Authority(tmp_path).issue().flags]
     proxy = start_proxy(nginx.url, *flags)
     before = int(ask(f"{nginx.url}/hello")[1]["x-connection"][0])
-    wrk = launch("wrk", "-t1", "-c32", "-d2s", "--timeout", "60s", f"{proxy.url}/hello")
-    report = wrk.expect_exit(0).output
+    wrk = launch("wrk", "-t1", "-c32", "-d1h", "--timeout", "60s", f"{proxy.url}/hello")
+    admin = Admin(proxy)
+    wait_until(lambda: admin.total("pinshard_client_requests_total") > 500, lambda: "500 requests")
+    report = wrk.stop(signal.SIGINT).output
     assert int(re.search(r"(\d+) requests in", report)[1]) > 0, report
     assert "Non-2xx" not in report and "Socket errors" not in report, report
     after = int(ask(f"{nginx.url}/hello")[1]["x-connection"][0])
@@ -328,10 +380,26 @@ def test_wrk_gets_only_good_answers_over_a_few_connections(nginx, start_proxy, l
     assert after - before <= 1 + 2 * 4 + 32
 
 
-@pytest.mark.parametrize("flags", [["--upstream", "ftp://a"], ["--upstream", "http://a/path"]])
-def test_an_upstream_must_be_an_origin(launch_server, flags):
-    assert "http://HOST:PORT" in launch_server(PROXY, *flags).expect_complaint(2)
+@pytest.mark.parametrize(
+    "url",
+    ["ftp://a", "http://a/path", "http://u@a", "http://:80", "http://[a]", "http://::1"]
+    + [f"http://127.0.0.1:{port}" for port in ("99999", "0", "x", "+80")],
+)
+def test_an_upstream_must_be_an_origin(launch_server, url):
+    assert "http://HOST:PORT" in launch_server(PROXY, "--upstream", url).expect_complaint(2)
+
+
+@pytest.mark.parametrize("url", ["http://localhost", "https://[::1]", "http://[::1]:65535/"])
+def test_an_upstream_may_be_any_origin(launch, url):
+    assert (
+        url.rstrip("/") in launch(PROXY, "--upstream", url, "--print-config").expect_exit(0).output
+    )
+
+
+def test_a_timeout_must_be_positive(launch_server):
+    flags = ["--upstream", "http://127.0.0.1:1", "--upstream-timeout", "0s"]
+    assert "--upstream-timeout" in launch_server(PROXY, *flags).expect_complaint(2)
 
 
 def test_an_upstream_must_be_given(launch_server):
-    assert "--upstream URL" in launch_server(PROXY).expect_complaint(1)
+    assert "--upstream URL" in launch_server(PROXY).expect_complaint(2)

@@ -89,9 +89,15 @@ http::response relay(http::client_response got) {
   return answer;
 }
 
-/// The cause goes to the log, since it names what is behind the proxy.
+/// How many more proxies an OPTIONS or a TRACE may pass: RFC 9110 section 7.6.2.
+std::optional<std::int64_t> forwards_left(const http::request& asked) {
+  if (asked.method() != "OPTIONS" && asked.method() != "TRACE") return std::nullopt;
+  const auto count = parse_integer(asked.header("Max-Forwards").value_or(""), 0, INT64_MAX);
+  return count ? std::optional(*count) : std::nullopt;
+}
+
+/// Without the cause, which names what is behind the proxy.
 http::response apologise(const error& failure) {
-  log_warning("{}", failure);
   if (failure == errc::limit_exceeded) return http::text("503 The upstream is busy\n", 503);
   if (failure == std::errc::timed_out) return http::text("504 The upstream is too slow\n", 504);
   return http::text("502 The upstream failed\n", 502);
@@ -102,16 +108,20 @@ struct proxy {
   http::client pool;
   std::string upstream;
   bool tls_in_front;
+  time_point next_warning{};  // a dead upstream must not flood the log
 
   task<http::response> operator()(http::request& asked) {
     if (asked.path() == "*") co_return http::response(204);  // OPTIONS, about this server itself
+    const std::optional<std::int64_t> forwards = forwards_left(asked);
+    if (forwards == 0) co_return http::response(asked.method() == "OPTIONS" ? 204 : 501);
     http::client_request onward{.method{asked.method()}, .url = upstream};
     // Not the whole target, which may name a host.
     onward.url += asked.path();
     onward.url += asked.target().substr(std::min(asked.target().find('?'), asked.target().size()));
 
     for (const auto& [name, value] : end_to_end(asked.headers(), set_by_the_proxy)) {
-      onward.headers.emplace_back(name, value);
+      const bool counts_down = forwards && same_name(name, "max-forwards");
+      onward.headers.emplace_back(name, counts_down ? std::to_string(*forwards - 1) : value);
     }
     const address peer = co_await asked.peer_address().or_fail();
     onward.headers.emplace_back("X-Forwarded-For", host_of(peer));
@@ -127,16 +137,33 @@ struct proxy {
     if (got) co_return relay(*std::move(got));
     // The server has its own answers for these.
     if (asked.context().has_value() || got.error() == errc::cancelled) co_return got.error();
+    if (now() >= next_warning) {
+      next_warning = now() + 1s;
+      log_warning("{}", got.error());
+    }
     co_return apologise(got.error());
   }
 };
 
+bool is_host_and_port(std::string_view text) {
+  const std::size_t colon = text.ends_with(']') ? text.size() : text.rfind(':');
+  const std::string host(text.substr(0, colon));
+  const std::string port(colon < text.size() ? text.substr(colon) : ":80");
+  const auto in_name = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 || letter == '-' || letter == '.' || letter == '_';
+  };
+  // A name is not looked up yet, so any address can stand in for it.
+  const bool named = !host.empty() && std::ranges::all_of(host, in_name);
+  const result<address> parsed = address::parse((named ? "0.0.0.0" : host) + port);
+  return (named || host.starts_with('[')) && parsed && parsed->port() != 0;
+}
+
 result<std::string> parse_origin(std::string_view text) {
   if (text.ends_with('/')) text.remove_suffix(1);
   const bool http = text.starts_with("http://") || text.starts_with("https://");
-  if (!http || text.find_first_of("/?#@ ", text.find("//") + 2) != std::string_view::npos) {
+  if (!http || !is_host_and_port(text.substr(text.find("//") + 2))) {
     return error(errc::invalid_argument,
-                 "write http://HOST:PORT or https://HOST:PORT, and no more");
+                 "write http://HOST:PORT or https://HOST:PORT, with a port from 1 to 65535");
   }
   return std::string(text);
 }
@@ -157,14 +184,12 @@ int main(int argc, char** argv) {
                     "how many connections each shard may have to it", 1, 65'535);
   options.flags.add("--upstream-queue", limits.most_waiters,
                     "how many requests of a shard may wait for one; the rest get 503");
-  options.flags.add("--upstream-timeout", timeout,
-                    "the longest wait for a connection, a response or more of a body");
+  options.flags.add("--upstream-timeout", "TIME", timeout,
+                    "the longest wait for a connection, a response or more of a body",
+                    time_between(1ms, 24h), format_duration);
 
-  return run_app(argc, argv, options, [&](app& running) -> task<> {
-    if (upstream.empty() || timeout <= 0s) {
-      co_await fail({errc::invalid_argument,
-                     "give --upstream URL, and an --upstream-timeout of more than 0"});
-    }
+  const int status = run_app(argc, argv, options, [&](app& running) -> task<> {
+    if (upstream.empty()) co_await fail({errc::invalid_argument, "give --upstream URL"});
     limits.most_connections = limits.most_connections_per_origin;
     limits.longest_wait = limits.connect_timeout = timeout;
     limits.response_timeout = limits.body_timeout = timeout;
@@ -172,4 +197,5 @@ int main(int argc, char** argv) {
         .pool = http::client(limits), .upstream = upstream, .tls_in_front = running.serves_tls()};
     co_await http::serve(running.listen_address(), forward).or_fail();
   });
+  return status != 0 && upstream.empty() ? 2 : status;  // 2 is for bad usage
 }
