@@ -180,6 +180,7 @@ int main(int argc, char** argv) {
   http::client_options limits;
   duration timeout = limits.response_timeout;
   options.flags.add("--upstream", "URL", upstream, "the server behind this one", parse_origin);
+  options.flags.require("--upstream");
   options.flags.add("--upstream-connections", limits.most_connections_per_origin,
                     "how many connections each shard may have to it", 1, 65'535);
   options.flags.add("--upstream-queue", limits.most_waiters,
@@ -188,8 +189,7 @@ int main(int argc, char** argv) {
                     "the longest wait for a connection, a response or more of a body",
                     time_between(1ms, 24h), format_duration);
 
-  const int status = run_app(argc, argv, options, [&](app& running) -> task<> {
-    if (upstream.empty()) co_await fail({errc::invalid_argument, "give --upstream URL"});
+  return run_app(argc, argv, options, [&](app& running) -> task<> {
     limits.most_connections = limits.most_connections_per_origin;
     limits.longest_wait = limits.connect_timeout = timeout;
     limits.response_timeout = limits.body_timeout = timeout;
@@ -197,5 +197,4 @@ int main(int argc, char** argv) {
         .pool = http::client(limits), .upstream = upstream, .tls_in_front = running.serves_tls()};
     co_await http::serve(running.listen_address(), forward).or_fail();
   });
-  return status != 0 && upstream.empty() ? 2 : status;  // 2 is for bad usage
 }

@@ -46,6 +46,15 @@ const assignment* strongest(const assignments& given, const flag& declared) {
   return found == given.rend() ? nullptr : &*found;
 }
 
+result<> check_required(const assignments& given, const flag_set& flags) {
+  for (const flag& declared : flags.all()) {
+    if (!declared.required || strongest(given, declared) != nullptr) continue;
+    return error(errc::invalid_argument,
+                 declared.name + " " + declared.value_name + " is required: " + declared.help);
+  }
+  return {};
+}
+
 result<> store(const assignments& given, const flag_set& flags) {
   for (const flag& declared : flags.all()) {
     const assignment* winner = strongest(given, declared);

@@ -45,4 +45,6 @@ using assignments = std::vector<assignment>;
 /// Stores the strongest for each of `flags`, and checks the others. The error names the origin.
 result<> store(const assignments& given, const flag_set& flags);
 
+result<> check_required(const assignments& given, const flag_set& flags);
+
 }  // namespace pinshard::detail

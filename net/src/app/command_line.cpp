@@ -80,7 +80,9 @@ result<std::string> read_command_line(std::span<const char* const> arguments, co
   const auto read = split_command_line(arguments, flags, program);
   if (!read) return read.error();
   if (result<> stored = store(read->given, flags); !stored) return stored.error();
-  return read->reply;
+  if (!read->reply.empty()) return read->reply;
+  if (result<> whole = check_required(read->given, flags); !whole) return whole.error();
+  return std::string();
 }
 
 }  // namespace pinshard::detail

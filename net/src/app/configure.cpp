@@ -76,7 +76,9 @@ result<std::string> configure(std::span<const char* const> arguments, const app_
   }
   if (result<> stored = store(given, flags); !stored) return stored.error();
   if (result<> sound = reconcile(settings); !sound) return sound.error();
-  return file.print ? config_text(program.name, flags, given) : std::string();
+  if (file.print) return config_text(program.name, flags, given);
+  if (result<> whole = check_required(given, flags); !whole) return whole.error();
+  return std::string();
 }
 
 }  // namespace pinshard::detail

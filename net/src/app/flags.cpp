@@ -28,4 +28,10 @@ void flag_set::add(flag added) {
   flags_.push_back(std::move(added));
 }
 
+void flag_set::require(std::string_view name) {
+  const auto found = std::ranges::find(flags_, name, &flag::name);
+  detail::require(found != flags_.end(), "a flag was required before it was added");
+  found->required = true;
+}
+
 }  // namespace pinshard

@@ -25,6 +25,7 @@ std::string entry(std::string_view usage, std::string_view help) {
 std::string entry(const flag& declared) {
   std::string usage = declared.name;
   if (!is_switch(declared) && !is_positional(declared)) usage += " " + declared.value_name;
+  if (declared.required) return entry(usage, declared.help + " (required)");
   if (declared.default_value.empty()) return entry(usage, declared.help);
   return entry(usage, fmt::format("{} (default: {})", declared.help, declared.default_value));
 }

@@ -38,6 +38,8 @@ struct flag {
   /// If set, it finds the mistakes in a value of the file or the environment that another has
   /// overridden, which `store` never sees.
   std::function<result<>(std::string_view value)> check{};
+  /// Whether it is bad usage to leave it out.
+  bool required = false;
 };
 
 /// Each flag is bound to a variable, which holds its default and must outlive run_app(). The
@@ -90,6 +92,8 @@ class flag_set {
   }
 
   void add(flag added);
+  /// Makes a flag that has been added one that must be given.
+  void require(std::string_view name);
 
   /// --help lists the flags that are added from now on under this.
   void heading(std::string text) noexcept { heading_ = std::move(text); }
