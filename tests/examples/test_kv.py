@@ -6,6 +6,7 @@ import socket
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
 
 import pytest
 
@@ -248,8 +249,10 @@ def test_expired_keys_are_freed_unasked_and_the_others_stay(serve, shards):
     assert all_replies(server.connect(), kept) == b"+OK\r\n" * 2
     kept_bytes = admin.total("kv_stored_bytes")
     brief = b"".join(encode("SET", number, 1, "PX", 100) for number in range(2000))
-    brief += encode("INCR", "counter") + encode("EXPIRE", "counter", 1) + encode("INCR", "counter")
-    assert all_replies(server.connect(), brief).startswith(b"+OK\r\n" * 2000)
+    assert all_replies(server.connect(), brief) == b"+OK\r\n" * 2000
+    # In one small batch, so that no backlog comes between the last two.
+    counted = b"INCR counter\nEXPIRE counter 2\nINCR counter\n"
+    assert all_replies(server.connect(), counted) == b":1\r\n:1\r\n:2\r\n"
     admin.await_total("kv_stored_bytes", kept_bytes)
     assert call(client, "DEL", "later", "renewed", "counter", 0) == ":2"
     assert admin.total("kv_stored_bytes") == 0
@@ -276,3 +279,41 @@ def test_replies_that_are_not_read_take_little_memory_and_hold_up_nobody(serve):
     each = b"$%d\r\n%b\r\n" % (MIB, value)
     assert all(receive_exactly(slow, len(each)) == each for _ in range(500))
     assert is_sanitized() or readings.peak_resident_bytes(server.pid) < 200 * MIB
+
+
+@on_any_shards
+def test_a_value_counts_for_as_long_as_a_client_is_owed_it(serve, shards):
+    server = serve(KV, "--shards", shards, "--memory-limit", f"{1536 * shards}KiB")
+    client, slow, value = server.connect(), server.connect(), bytes(MIB)
+    assert call(client, "SET", "large", value) == "+OK"
+    assert call(slow, "MGET", *["large"] * 500) == "*500"
+    assert call(client, "SET", "large", value).startswith("-OOM ")
+    assert call(client, "DEL", "large") == ":1"
+    assert call(client, "SET", "large", value).startswith("-OOM ")
+    slow.close()
+    wait_until(lambda: call(client, "SET", "large", value) == "+OK", lambda: "room")
+
+
+def test_a_client_may_write_a_long_pipeline_before_it_reads(serve):
+    client, word = serve(KV, "--shards", 2).connect(kernel_buffers=256 * KIB), b"x" * KIB
+    assert call(client, "SET", word, word) == "+OK"
+    client.sendall(encode("GET", word) * 50_000)
+    replies = b"$%d\r\n%b\r\n" % (KIB, word) * 500
+    assert all(receive_exactly(client, len(replies)) == replies for _ in range(100))
+
+
+def test_commands_beyond_a_full_batch_need_no_more_input(serve):
+    client = serve(KV, "--shards", 2).connect()
+    client.sendall(b"PING\n" * 3000)
+    assert receive_exactly(client, 7 * 3000) == b"+PONG\r\n" * 3000
+
+
+def test_the_store_grows_in_small_steps(serve):
+    """A step's memory shows how many keys it moved, as its time would on an idle machine."""
+    server = serve(KV, "--shards", 1)
+    client, sizes = server.connect(), []
+    for start in range(0, 450_000, 1000):
+        client.sendall(b"".join(b"INCR %d\n" % key for key in range(start, start + 1000)))
+        assert receive_exactly(client, 4000) == b":1\r\n" * 1000
+        sizes.append(readings.resident_bytes(server.pid))
+    assert is_sanitized() or max(after - before for before, after in pairwise(sizes)) < 8 * MIB

@@ -28,7 +28,7 @@ void refuse(batch_type& batch, std::string why) {
 
 void add(batch_type& batch, operation added) {
   if (const unsigned shards = shard_count(); shards > 1) {
-    added.shard = static_cast<unsigned>(std::hash<std::string_view>()(added.key) % shards);
+    added.shard = static_cast<unsigned>(added.key.hash % shards);
   }
   batch.push_back(std::move(added));
 }

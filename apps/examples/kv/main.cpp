@@ -8,13 +8,17 @@
 namespace kv {
 namespace {
 
-/// Plans every command that has arrived whole. Those before a failure are still carried out.
+/// One read may bring all that has waited, which would take many times its size as one batch.
+constexpr std::size_t full_batch = 1024;
+
+/// Plans the commands that have arrived whole. Those before a failure are still carried out.
 result<> plan_all(command_reader& input, std::vector<operation>& batch) {
-  for (;;) {
+  while (batch.size() < full_batch) {
     const result<command> words = input.next();
     if (!words || words->empty()) return words.error();
     if (result<> planned = plan(*words, batch); !planned) return planned;
   }
+  return {};
 }
 
 /// Visits each shard that has a part in the batch once, and all at the same time. They can share
@@ -51,10 +55,12 @@ task<> send_answers(tcp::connection& peer, std::span<operation> batch) {
 task<> converse(tcp::connection& peer, const sharded<store>& stores, std::size_t command_limit) {
   constexpr std::size_t usual_batch = 16;
   command_reader input(command_limit);
-  for (;;) {
-    buffer more = co_await peer.read().or_fail();
-    if (more.empty()) co_return;
-    input.feed(std::move(more));
+  for (bool needs_input = true;;) {
+    if (needs_input) {
+      buffer more = co_await peer.read().or_fail();
+      if (more.empty()) co_return;
+      input.feed(std::move(more));
+    }
 
     std::vector<operation> batch;
     batch.reserve(usual_batch);
@@ -65,21 +71,25 @@ task<> converse(tcp::connection& peer, const sharded<store>& stores, std::size_t
     if (!understood) co_return;
 
     input.forget_commands();
+    needs_input = batch.size() < full_batch || input.empty();
     if (!input.empty()) continue;
     if (peer.draining()) co_return;
     co_await peer.offer_move().or_fail();
   }
 }
 
-task<> serve(address local, sharded<store> stores, std::size_t command_limit) {
+task<> serve(address local, sharded<store> stores, std::size_t command_limit,
+             std::size_t pipeline_limit) {
   co_await with_group([&](group& sweepers) {
     sweepers.spawn([&] { return stores.call_all(&store::sweep); });
+    // Many clients write a whole pipeline before they read, so it has to wait somewhere.
     return tcp::serve(local,
-                      [&](tcp::connection& peer) { return converse(peer, stores, command_limit); });
+                      [&](tcp::connection& peer) { return converse(peer, stores, command_limit); },
+                      {.input_limit = pipeline_limit});
   }).or_fail();
 }
 
-result<std::uint64_t> parse_command_limit(std::string_view text) {
+result<std::uint64_t> parse_limit(std::string_view text) {
   result<std::uint64_t> size = parse_size(text);
   if (size && (*size < 64 || *size > buffer::max_size / 2)) {
     return error(errc::invalid_argument, "expected a size from 64B to 512MiB");
@@ -94,15 +104,19 @@ int main(int argc, char** argv) {
   using namespace kv;
   std::uint64_t memory_limit = std::uint64_t{1} << 30U;
   std::uint64_t command_limit = std::uint64_t{16} << 20U;
+  std::uint64_t pipeline_limit = std::uint64_t{64} << 20U;
   app_options options{.description = "Keeps keys and values for clients of Redis.", .port = 6380};
   options.flags.add("--memory-limit", "SIZE", memory_limit,
                     "for keys and values; each shard has an equal share", parse_size, format_size);
-  options.flags.add("--command-limit", "SIZE", command_limit, "the largest command",
-                    parse_command_limit, format_size);
+  options.flags.add("--command-limit", "SIZE", command_limit, "the largest command", parse_limit,
+                    format_size);
+  options.flags.add("--pipeline-limit", "SIZE", pipeline_limit,
+                    "what a client may send before it reads; replaces --input-limit", parse_limit,
+                    format_size);
   return run_app(argc, argv, options, [&](app& running) {
     return with_sharded<store>(
         [&](sharded<store> stores) {
-          return serve(running.listen_address(), std::move(stores), command_limit);
+          return serve(running.listen_address(), std::move(stores), command_limit, pipeline_limit);
         },
         memory_limit);
   });

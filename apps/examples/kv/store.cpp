@@ -19,6 +19,30 @@ std::uint64_t cost(std::string_view key, std::string_view text) {
   return key.size() + text.size() + bookkeeping;
 }
 
+/// Counts a block until it is freed, which a reply that waits for its client can put off.
+template <class T>
+struct counting_allocator {
+  using value_type = T;
+
+  T* allocate(std::size_t count) {
+    T* const block = std::allocator<T>().allocate(count);
+    *used += charge;
+    return block;
+  }
+  void deallocate(T* block, std::size_t count) noexcept {
+    *used -= charge;
+    std::allocator<T>().deallocate(block, count);
+  }
+  template <class Other>
+  operator counting_allocator<Other>() const noexcept {
+    return {used, charge};
+  }
+  bool operator==(const counting_allocator&) const = default;
+
+  std::atomic<std::uint64_t>* used;
+  std::uint64_t charge;
+};
+
 }  // namespace
 
 store::store(std::uint64_t memory_limit) : limit_(memory_limit / shard_count()) {}
@@ -30,8 +54,10 @@ void store::run(std::span<operation> batch) {
   };
   // With nothing between the lookups, the processor waits for several keys' memory at once.
   for (const operation& each : batch) {
-    const auto place = is_mine(each) ? entries_.find(each.key) : entries_.end();
-    if (place != entries_.end()) __builtin_prefetch(place->block.get());
+    if (!is_mine(each)) continue;
+    const table& entries = table_of(each.key);
+    const auto place = entries.find(each.key);
+    if (place != entries.end()) __builtin_prefetch(place->block.get());
   }
   for (operation& each : batch) {
     if (is_mine(each)) each.answer = (this->*each.perform)(each);
@@ -48,7 +74,7 @@ task<> store::sweep() {
     const time_point present = now();
     for (int count = 0; count < keys_in_a_turn; ++count) {
       if (expiries_.empty() || expiries_.begin()->first > present) break;
-      erase(entries_.find(expiries_.begin()->second));
+      erase(expiries_.begin()->second);
     }
     stored_bytes.set(static_cast<double>(used_));
     co_await yield().or_fail();
@@ -56,27 +82,27 @@ task<> store::sweep() {
 }
 
 reply store::get(const operation& asked) {
-  const auto place = find(asked.key);
-  if (place == entries_.end()) return nil();
+  const entry* place = find(asked.key);
+  if (place == nullptr) return nil();
   return value{place->bytes(), place->block};
 }
 
 reply store::set(const operation& asked) {
-  const auto place = find(asked.key);
-  if (place == entries_.end() ? asked.only_if_present : asked.only_if_absent) return nil();
+  const entry* place = find(asked.key);
+  if (place == nullptr ? asked.only_if_present : asked.only_if_absent) return nil();
   return put(place, asked.key, asked.text, asked.expiry) ? "+OK" : out_of_memory;
 }
 
 reply store::remove(const operation& asked) {
-  const auto place = find(asked.key);
-  if (place == entries_.end()) return 0;
-  erase(place);
+  const entry* place = find(asked.key);
+  if (place == nullptr) return 0;
+  erase(asked.key);
   return 1;
 }
 
 reply store::increment(const operation& asked) {
-  const auto place = find(asked.key);
-  const bool present = place != entries_.end();
+  const entry* place = find(asked.key);
+  const bool present = place != nullptr;
   const std::optional<std::int64_t> old = present ? to_integer(place->bytes()) : 0;
   if (!old) return "-ERR value is not an integer or out of range";
   if (*old == std::numeric_limits<std::int64_t>::max()) {
@@ -88,38 +114,37 @@ reply store::increment(const operation& asked) {
 }
 
 reply store::expire(const operation& asked) {
-  const auto place = find(asked.key);
-  if (place == entries_.end()) return 0;
+  const entry* place = find(asked.key);
+  if (place == nullptr) return 0;
   set_expiry(place, asked.expiry);
   return 1;
 }
 
-store::table::iterator store::find(std::string_view key) {
-  const auto place = entries_.find(key);
-  if (place == entries_.end() || place->expiry == never || place->expiry > now()) {
-    return place;
-  }
-  erase(place);
-  return entries_.end();
+const store::entry* store::find(const hashed_key& key) {
+  const auto place = table_of(key).find(key);
+  if (place == table_of(key).end()) return nullptr;
+  if (place->expiry == never || place->expiry > now()) return &*place;
+  erase(key);
+  return nullptr;
 }
 
-bool store::put(table::iterator place, std::string_view key, std::string_view text,
+bool store::put(const entry* place, const hashed_key& key, std::string_view text,
                 time_point expiry) {
-  const bool present = place != entries_.end();
-  const std::uint64_t needed = used_ + cost(key, text) - (present ? cost(key, place->bytes()) : 0);
-  if (needed > limit_) return false;
-  std::shared_ptr<char[]> block = std::make_shared_for_overwrite<char[]>(key.size() + text.size());
-  std::ranges::copy(text, std::ranges::copy(key, block.get()).out);
-  if (!present) place = entries_.insert({block, static_cast<std::uint32_t>(key.size())}).first;
+  const bool frees = place != nullptr && place->block.use_count() == 1;
+  if (used_ + cost(key, text) > limit_ + (frees ? cost(key, place->bytes()) : 0)) return false;
+  const auto key_size = static_cast<std::uint32_t>(key.text.size());
+  std::shared_ptr<char[]> block = std::allocate_shared_for_overwrite<char[]>(
+      counting_allocator<char>{&used_, cost(key, text)}, key_size + text.size());
+  std::ranges::copy(text, std::ranges::copy(key.text, block.get()).out);
+  if (place == nullptr) place = &*table_of(key).insert({block, key_size}).first;
   set_expiry(place, never);  // its view is of the old block
   place->block = std::move(block);
   place->value_size = static_cast<std::uint32_t>(text.size());
-  used_ = needed;
   set_expiry(place, expiry);
   return true;
 }
 
-void store::set_expiry(table::iterator place, time_point expiry) {
+void store::set_expiry(const entry* place, time_point expiry) {
   const std::string_view key = *place;
   if (place->expiry == expiry) return;
   if (place->expiry != never) expiries_.erase({place->expiry, key});
@@ -129,10 +154,10 @@ void store::set_expiry(table::iterator place, time_point expiry) {
   if (added == expiries_.begin()) sooner_expiry_.set();
 }
 
-void store::erase(table::iterator place) {
-  set_expiry(place, never);
-  used_ -= cost(*place, place->bytes());
-  entries_.erase(place);
+void store::erase(const hashed_key& key) {
+  const auto place = table_of(key).find(key);
+  set_expiry(&*place, never);
+  table_of(key).erase(place);
 }
 
 }  // namespace kv

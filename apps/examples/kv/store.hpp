@@ -9,17 +9,29 @@
 
 #include <boost/unordered/unordered_flat_set.hpp>
 
+#include <array>
+#include <atomic>
 #include <set>
 
 namespace kv {
 
 class store;
 
+/// A key is hashed once, for its shard, its table and its place there.
+struct hashed_key {
+  hashed_key() = default;
+  hashed_key(std::string_view key) : text(key), hash(std::hash<std::string_view>()(key)) {}
+  operator std::string_view() const noexcept { return text; }
+
+  std::string_view text;
+  std::size_t hash = 0;
+};
+
 /// What a command does to one key, and its part of the reply. The views are of the client's input.
 struct operation {
   /// Null if the answer needs no store.
   reply (store::*perform)(const operation&) = nullptr;
-  std::string_view key{};
+  hashed_key key{};
   std::string_view text{};
   time_point expiry = never;
   bool only_if_absent = false;
@@ -63,24 +75,27 @@ class store {
   };
   struct hash : std::hash<std::string_view> {
     using is_transparent = void;
+    using std::hash<std::string_view>::operator();
+    std::size_t operator()(const hashed_key& key) const noexcept { return key.hash; }
   };
   struct same_key : std::equal_to<std::string_view> {
     using is_transparent = void;
   };
   using table = boost::unordered_flat_set<entry, hash, same_key>;
 
-  /// An expired key is not found, whether or not the sweep has come to it.
-  table::iterator find(std::string_view key);
+  table& table_of(const hashed_key& key) { return tables_[(key.hash >> 24U) % tables_.size()]; }
+  /// Null if it is absent or has expired, whether or not the sweep has come to it.
+  const entry* find(const hashed_key& key);
   /// `place` is what find(key) gave. False if there is no room.
-  bool put(table::iterator place, std::string_view key, std::string_view text, time_point expiry);
-  void set_expiry(table::iterator place, time_point expiry);
-  void erase(table::iterator place);
+  bool put(const entry* place, const hashed_key& key, std::string_view text, time_point expiry);
+  void set_expiry(const entry* place, time_point expiry);
+  void erase(const hashed_key& key);
 
-  table entries_;
+  std::atomic<std::uint64_t> used_ = 0;  // a reply on any shard may be the last to hold a block
+  std::array<table, 256> tables_;        // many, since the shard stalls while one grows
   std::set<std::pair<time_point, std::string_view>> expiries_;  // views of the table's keys
   event sooner_expiry_;
   std::uint64_t limit_;
-  std::uint64_t used_ = 0;
 };
 
 }  // namespace kv
