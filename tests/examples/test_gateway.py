@@ -7,6 +7,7 @@ import signal
 import socket
 import struct
 import tempfile
+import time
 from contextlib import closing
 from pathlib import Path
 from urllib.parse import quote
@@ -20,6 +21,8 @@ from harness.waiting import PATIENCE_S
 
 BLOCKED = "usename = 'gateway' and wait_event_type = 'Lock'"
 WAITING = "gateway_waiting_requests"
+# For a timeout that a test waits out, and that a query of a millisecond or two must not reach.
+AMPLE = "3s"
 
 
 @pytest.fixture(scope="module")
@@ -69,6 +72,12 @@ def finish(link):
         return reply.status, reply.read().decode()
 
 
+def reset(links):
+    for link in links:
+        link.sock.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+        link.close()
+
+
 def notes(keys):
     return [(200, f"note {key}") for key in keys]
 
@@ -78,6 +87,7 @@ def gateway(serve, cleanup, database):
     def start(*flags):
         usual = ["--database", database.connection_string("gateway"), "--admin", 0, "--shards", 1]
         patient = ["--queue-timeout", "10min", "--query-timeout", "10min", "--shed-delay", 0]
+        patient += ["--connect-timeout", "10min", "--query-grace", "10min"]
         server = serve(GATEWAY, *usual, *patient, *flags, env={"PGPASSWORD": database.password})
         return Gateway(server, cleanup)
 
@@ -103,7 +113,7 @@ def test_keys_and_notes_stay_text(gateway):
 def test_ten_thousand_requests_in_flight_share_twenty_connections(gateway, database):
     most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
-    front = gateway("--shards", 3, "--queue", 12_000)
+    front = gateway("--shards", 3)
     with database.lock_on("notes"):
         links = [front.begin(key) for key in range(10_000)]
         database.await_sessions(20, BLOCKED)
@@ -113,8 +123,11 @@ def test_ten_thousand_requests_in_flight_share_twenty_connections(gateway, datab
 
 
 def test_shards_that_have_no_connection_use_those_of_others(gateway, database):
-    front = gateway("--shards", 3, "--pool", 2)
-    links = [front.begin(key) for key in range(30)]
+    # Two thirds of the requests wait on one shard, whose queue must take them.
+    front = gateway("--shards", 3, "--pool", 2, "--queue", 30)
+    with database.lock_on("notes"):
+        links = [front.begin(key) for key in range(30)]
+        front.admin.await_total(WAITING, 28)
     assert list(map(finish, links)) == notes(range(30))
     assert database.most_connections_of("gateway") == 2
 
@@ -131,7 +144,7 @@ def test_a_full_pool_sheds(gateway, database, limit):
 
 
 def test_a_query_that_times_out_ends_in_the_database_too(gateway, database):
-    front = gateway("--pool", 1, "--query-timeout", "1s")
+    front = gateway("--pool", 1, "--query-timeout", AMPLE)
     with database.lock_on("notes"):
         assert front.ask(1) == (504, "the database did not answer in time\n")
         assert database.sql(f"select count(*) from pg_stat_activity where {BLOCKED}") == "0"
@@ -140,7 +153,7 @@ def test_a_query_that_times_out_ends_in_the_database_too(gateway, database):
 
 
 def test_a_connection_that_has_fallen_silent_is_replaced(gateway, database):
-    front = gateway("--pool", 1, "--query-timeout", "1s")
+    front = gateway("--pool", 1, "--query-timeout", AMPLE, "--query-grace", "1ms")
     assert [front.ask(1)] == notes([1])
     backend = int(database.sql("select pid from pg_stat_activity where usename = 'gateway'"))
     os.kill(backend, signal.SIGSTOP)
@@ -159,9 +172,7 @@ def test_a_client_that_leaves_gives_nobody_its_answer_or_a_second_connection(gat
         leaving.append(front.begin(2))
         staying = front.begin(3)
         front.admin.await_total(WAITING, 2)
-        for link in leaving:
-            link.sock.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
-            link.close()
+        reset(leaving)
         front.admin.await_total(WAITING, 1)
     assert [finish(staying)] == notes([3])
     assert database.log.count("connection authorized: user=gateway") == 1
@@ -189,6 +200,40 @@ def test_it_says_that_the_database_died_and_recovers_by_itself(gateway, database
     assert database.most_connections_of("gateway") <= 4
 
 
+@pytest.mark.parametrize("client_leaves", [False, True])
+def test_a_query_does_not_outlast_the_drain(gateway, database, client_leaves):
+    front = gateway("--shards", 2, "--pool", 1, "--drain-timeout", "100ms")
+    with database.lock_on("notes"):
+        links = [front.begin(key) for key in range(2)]
+        database.await_sessions(1, BLOCKED)
+        front.admin.await_total(WAITING, 1)
+        if client_leaves:
+            reset(links)
+            front.admin.await_total(WAITING, 0)
+        front.server.stop()
+
+
+def test_a_query_may_finish_during_the_drain(gateway, database):
+    front = gateway("--drain-timeout", "10min")
+    idle = front.server.connect()
+    with database.lock_on("notes"):
+        link = front.begin(1)
+        database.await_sessions(1, BLOCKED)
+        front.server.send_signal(signal.SIGTERM)
+        assert idle.recv(1) == b""
+    assert [finish(link)] == notes([1])
+    front.server.expect_exit(0)
+
+
+def test_a_database_that_is_down_is_logged_once_a_second(gateway, database):
+    front = gateway("--shards", 2)
+    database.stop()
+    start = time.monotonic()
+    assert {front.ask(key)[0] for key in range(100)} == {502}
+    seconds = time.monotonic() - start
+    assert 1 <= front.server.stop().log.count("the database is down") <= 1 + seconds
+
+
 def test_a_restart_between_requests_fails_none(gateway, database):
     front = gateway()
     assert [front.ask(1)] == notes([1])
@@ -207,7 +252,7 @@ def test_libpq_may_move_on_to_another_socket(gateway, database):
 def test_a_database_that_never_greets_is_given_up(gateway):
     with socket.create_server(("127.0.0.1", 0)) as silent:
         where = f"host=127.0.0.1 port={silent.getsockname()[1]}"
-        front = gateway("--database", where, "--query-timeout", "1ms")
+        front = gateway("--database", where, "--connect-timeout", "200ms")
         assert front.ask(1) == (502, "the database is down or refuses us\n")
 
 

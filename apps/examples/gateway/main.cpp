@@ -8,6 +8,8 @@
 #include <pinshard/sched/resource_pool.hpp>
 #include <pinshard/sched/sharded.hpp>
 
+#include <atomic>
+
 namespace gateway {
 namespace {
 
@@ -16,7 +18,7 @@ struct settings {
   unsigned connections = 20;
   unsigned queue = 10'000;
   duration queue_timeout = 10s;
-  duration query_timeout = 5s;
+  timeouts limits;
 };
 
 }  // namespace
@@ -30,15 +32,16 @@ namespace {
 
 const metrics::gauge waiting("gateway_waiting_requests", "Requests that wait for a connection.");
 
-/// One shard's share of the connections and of the queue.
+/// One shard's share of the connections, and its queue for them.
 class notes {
  public:
   explicit notes(const settings& given)
-      : pool_({.most_resources = std::max(share(given, given.connections), 1U),
-               .most_waiters = share(given, given.queue),
+      : pool_({.most_resources = std::max(share(given), 1U),
+               .most_waiters = given.queue,
                .longest_wait = given.queue_timeout,
                .name = "a connection to the database"},
-              [given] { return session(given.connection_string, given.query_timeout); }) {}
+              [this, given] { return session(given.connection_string, given.limits, stopping_); }) {
+  }
 
   /// With more shards than connections, only the first ones use their pools.
   static unsigned pools(const settings& given) {
@@ -52,9 +55,11 @@ class notes {
     return ask("insert into notes values ($1, $2) on conflict (key) do update set body = $2",
                {std::move(key), std::move(body)});
   }
+  void begin_to_stop() { stopping_.set(); }
 
  private:
-  static unsigned share(const settings& given, unsigned total) {
+  static unsigned share(const settings& given) {
+    const unsigned total = given.connections;
     return total / pools(given) + (this_shard() < total % pools(given) ? 1 : 0);
   }
 
@@ -67,6 +72,7 @@ class notes {
     co_return co_await (*lease)->query(sql, std::move(parameters));
   }
 
+  event stopping_;
   resource_pool<session> pool_;
 };
 
@@ -81,7 +87,11 @@ result<http::response> explain(const error& failure) {
     return refusal;
   }
   const auto report = [&](int status, const std::string& what) {
-    log_warning("{}: {}", what, failure.message());
+    static std::atomic<time_point> next_warning;  // of all the shards
+    if (time_point due = next_warning;
+        now() >= due && next_warning.compare_exchange_strong(due, now() + 1s)) {
+      log_warning("{}: {}", what, failure.message());
+    }
     return http::text(what + "\n", status);
   };
   if (failure == std::errc::not_connected) return report(502, "the database is down or refuses us");
@@ -116,7 +126,14 @@ task<> serve(address local, const settings& given) {
     co_await fail({errc::invalid_argument, "--database is required: give 'host=HOST dbname=NAME'"});
   }
   const auto body = [&](const sharded<notes>& all) {
-    return http::serve(local, make_routes(all, notes::pools(given)), {.body_limit = longest_note});
+    return with_group([&, all](group& helpers) {
+      helpers.spawn([all]() -> task<> {
+        (void)co_await sleep(forever);  // until the server is cancelled, and begins to drain
+        co_await shielded(all.call_all(&notes::begin_to_stop)).or_fail();
+      });
+      return http::serve(local, make_routes(all, notes::pools(given)),
+                         {.body_limit = longest_note});
+    });
   };
   co_await with_sharded<notes>(body, given).or_fail();
 }
@@ -132,10 +149,14 @@ int main(int argc, char** argv) {
   flags.add("--database", "TEXT", given.connection_string, "libpq's connection string (required)",
             parse_connection_string);
   flags.add("--pool", given.connections, "connections to the database, in all", 1, 10'000);
-  flags.add("--queue", given.queue, "how many requests may wait for one, in all", 0, 1'000'000);
+  flags.add("--queue", given.queue, "how many requests may wait on each shard", 0, 1'000'000);
   flags.add("--queue-timeout", "TIME", given.queue_timeout, "how long they may wait",
             time_between(1ms, 1h), format_duration);
-  flags.add("--query-timeout", "TIME", given.query_timeout, "how long a query may take",
+  flags.add("--query-timeout", "TIME", given.limits.query, "how long a query may take",
+            time_between(1ms, 1h), format_duration);
+  flags.add("--query-grace", "TIME", given.limits.grace,
+            "how much longer the database may be silent", time_between(1ms, 1h), format_duration);
+  flags.add("--connect-timeout", "TIME", given.limits.connect, "how long connecting may take",
             time_between(1ms, 1h), format_duration);
   return run_app(argc, argv, options,
                  [&](app& running) { return serve(running.listen_address(), given); });

@@ -11,9 +11,6 @@ namespace {
 
 using owned_result = std::unique_ptr<PGresult, decltype(&PQclear)>;
 
-/// Beyond the timeout, for the database to say that it has passed.
-constexpr duration grace = 2s;
-
 std::string first_line(std::string_view text) {
   return std::string(text.substr(0, text.find('\n')));
 }
@@ -49,17 +46,36 @@ result<std::string> parse_connection_string(std::string_view text) {
                "expected a connection string with a host, such as 'host=HOST dbname=NAME'");
 }
 
+// Cancellation reaches the work only once the server is stopping too.
+template <class T>
+task<T> session::see_through(duration limit, task<T> work) {
+  result<T> outcome = error(errc::cancelled);
+  event cancelled;
+  const auto run = [&]() -> task<> { outcome = co_await within(limit, std::move(work)); };
+  const auto give_up = [&]() -> task<> {
+    co_await cancelled.wait().or_fail();
+    co_await stopping_->wait().or_fail();
+  };
+  const auto watch = [&]() -> task<> {
+    (void)co_await sleep(forever);
+    cancelled.set();
+  };
+  (void)co_await race(watch, [&] { return shielded(race(run, give_up)); });
+  if (!outcome) co_await fail(outcome.error());
+  if constexpr (!std::is_void_v<T>) co_return outcome;
+}
+
 task<answer> session::query(const char* sql, std::vector<std::string> parameters) {
   if (!is_ready()) {
-    const result<> opened = co_await shielded([&] { return within(timeout_ + grace, connect()); });
+    const result<> opened = co_await see_through(limits_.connect, connect());
     if (!opened) {
       link_.reset();
       co_return error(std::make_error_code(std::errc::not_connected), opened.error().message());
     }
   }
   co_await check_cancelled().or_fail();
-  result<answer> outcome = co_await shielded(
-      [&] { return within(timeout_ + grace, exchange(sql, std::move(parameters))); });
+  result<answer> outcome =
+      co_await see_through(limits_.query + limits_.grace, exchange(sql, std::move(parameters)));
   if (PQtransactionStatus(link_.get()) != PQTRANS_IDLE) link_.reset();
   co_return outcome;
 }
@@ -86,7 +102,7 @@ task<> session::connect() {
   co_await exchange(
       "select set_config('statement_timeout', $1, false), "
       "set_config('client_encoding', 'UTF8', false)",
-      {std::to_string(std::chrono::ceil<std::chrono::milliseconds>(timeout_).count())})
+      {std::to_string(std::chrono::ceil<std::chrono::milliseconds>(limits_.query).count())})
       .or_fail();
 }
 
