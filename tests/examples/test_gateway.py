@@ -260,4 +260,4 @@ def test_a_database_that_never_greets_is_given_up(gateway):
 def test_it_never_leaves_the_choice_of_a_database_to_libpq(launch_server, tmp_path, given):
     flags = [] if given is None else ["--database", given]
     server = launch_server(GATEWAY, "--shards", 1, *flags, env={"PGHOST": str(tmp_path)})
-    assert "--database" in server.expect_complaint(1 if given is None else 2)
+    assert "--database" in server.expect_complaint(2)

@@ -122,9 +122,6 @@ http::router make_routes(const sharded<notes>& all, unsigned pools) {
 
 task<> serve(address local, const settings& given) {
   constexpr std::uint64_t longest_note = 65'536;
-  if (given.connection_string.empty()) {
-    co_await fail({errc::invalid_argument, "--database is required: give 'host=HOST dbname=NAME'"});
-  }
   const auto body = [&](const sharded<notes>& all) {
     return with_group([&, all](group& helpers) {
       helpers.spawn([all]() -> task<> {
@@ -146,8 +143,9 @@ int main(int argc, char** argv) {
   settings given;
   app_options options{.description = "Keeps notes in PostgreSQL.", .port = 8082};
   flag_set& flags = options.flags;
-  flags.add("--database", "TEXT", given.connection_string, "libpq's connection string (required)",
-            parse_connection_string);
+  flags.add("--database", "TEXT", given.connection_string,
+            "libpq's connection string, such as 'host=HOST dbname=NAME'", parse_connection_string);
+  flags.require("--database");
   flags.add("--pool", given.connections, "connections to the database, in all", 1, 10'000);
   flags.add("--queue", given.queue, "how many requests may wait on each shard", 0, 1'000'000);
   flags.add("--queue-timeout", "TIME", given.queue_timeout, "how long they may wait",
