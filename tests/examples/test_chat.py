@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import resource
+import signal
 
 import pytest
 import websockets
@@ -11,6 +12,12 @@ from harness.admin import Admin
 from harness.programs import CHAT
 from harness.waiting import PATIENCE_S
 from harness.websocket_clients import connect, read_to_end, run
+
+
+@pytest.fixture
+def chat(serve):
+    """It sheds nothing, or a slow machine might answer a crowd of handshakes with 503."""
+    return lambda *flags: serve(CHAT, "--shed-delay", 0, *flags)
 
 
 @pytest.fixture
@@ -43,8 +50,8 @@ async def refusal_of(connecting):
     return refused.value.status_code
 
 
-def test_ten_thousand_subscribers_on_two_shards_miss_nothing(serve, many_descriptors):
-    server = serve(CHAT, "--shards", 2, "--admin", 0)
+def test_ten_thousand_subscribers_on_two_shards_miss_nothing(chat, many_descriptors):
+    server = chat("--shards", 2, "--admin", 0)
     scripts = [[f"{speaker} says {number}" for number in range(3)] for speaker in "ab"]
 
     async def speak(client, script):
@@ -65,8 +72,30 @@ def test_ten_thousand_subscribers_on_two_shards_miss_nothing(serve, many_descrip
     assert sum(opened) == 10_000 and min(opened) > 1000
 
 
-def test_a_line_stays_in_its_room(serve):
-    server = serve(CHAT, "--shards", 2)
+@pytest.mark.parametrize("speakers, each", [(600, 1), (200, 5)])
+def test_a_listener_hears_a_crowd_that_speaks_at_once(chat, many_descriptors, speakers, each):
+    server = chat("--shards", 1)
+    scripts = [[f"{speaker} says {n}" for n in range(each)] for speaker in range(speakers)]
+
+    async def talk():
+        listener, *crowd = await join_all(server, ["hall"] * (1 + speakers))
+        server.send_signal(signal.SIGSTOP)  # so that it finds every line in one turn
+        for client, script in zip(crowd, scripts):
+            client.transport.pause_reading()
+            for line in script:
+                await client.send(line)
+        server.send_signal(signal.SIGCONT)
+        heard = [await listener.recv() for _ in range(speakers * each)]
+        assert sorted(heard) == sorted(sum(scripts, []))
+        for client in crowd:
+            client.transport.abort()
+        await listener.close()
+
+    run(talk(), 5 * PATIENCE_S)
+
+
+def test_a_line_stays_in_its_room(chat):
+    server = chat("--shards", 2)
 
     async def talk():
         clients = await join_all(server, ["one", "two"])
@@ -78,9 +107,9 @@ def test_a_line_stays_in_its_room(serve):
     run(talk())
 
 
-def test_one_who_never_reads_holds_up_nobody_and_is_told_why_it_was_dropped(serve):
-    server = serve(CHAT, "--shards", 2, "--kernel-send-buffer", "64KiB")
-    lines = [f"{number:04}" * 1000 for number in range(1000)]
+def test_one_who_never_reads_holds_up_nobody_and_is_told_why_it_was_dropped(chat):
+    server = chat("--shards", 2, "--kernel-send-buffer", "64KiB")
+    lines = [f"{number:04}" * 1000 for number in range(1500)]
     narrow = server.connect(kernel_buffers=65_536)
 
     async def talk():
@@ -97,14 +126,14 @@ def test_one_who_never_reads_holds_up_nobody_and_is_told_why_it_was_dropped(serv
         assert 0 < len(heard) < len(lines) and heard == lines[: len(heard)]
         await close_all([speaker, listener])
 
-    run(talk())
+    run(talk(), 5 * PATIENCE_S)
 
 
 @pytest.mark.parametrize(
     "message, code", [("x" * 4097, 1009), (b"bytes", 1003)], ids=["long", "binary"]
 )
-def test_only_short_text_is_taken(serve, message, code):
-    server = serve(CHAT)
+def test_only_short_text_is_taken(chat, message, code):
+    server = chat()
 
     async def talk():
         async with connect(server, "/rooms/hall") as client:
@@ -114,8 +143,8 @@ def test_only_short_text_is_taken(serve, message, code):
     run(talk())
 
 
-def test_rooms_are_limited_and_an_empty_one_makes_room(serve, many_descriptors):
-    server = serve(CHAT, "--shards", 1)
+def test_rooms_are_limited_and_an_empty_one_makes_room(chat, many_descriptors):
+    server = chat("--shards", 1)
 
     async def talk():
         assert await refusal_of(connect(server, "/rooms/" + "x" * 65)) == 400
@@ -128,8 +157,8 @@ def test_rooms_are_limited_and_an_empty_one_makes_room(serve, many_descriptors):
     run(talk())
 
 
-def test_a_page_of_another_site_may_not_join(serve):
-    server = serve(CHAT)
+def test_a_page_of_another_site_may_not_join(chat):
+    server = chat()
 
     async def talk():
         assert await refusal_of(connect(server, "/rooms/a", origin="http://other.example")) == 403

@@ -19,7 +19,7 @@ constexpr std::size_t longest_name = 64;
 constexpr std::size_t longest_line = 4096;
 
 /// Each line has reached every shard before the next is read, so a speaker's lines stay in order.
-task<> publish_from(websocket::connection& peer, const member& self, sharded<rooms> all) {
+task<> publish_from(websocket::connection& peer, member& self, sharded<rooms> all) {
   for (;;) {
     const std::optional<websocket::message> said = co_await peer.read().or_fail();
     if (!said) co_return;
@@ -29,12 +29,13 @@ task<> publish_from(websocket::connection& peer, const member& self, sharded<roo
     const auto line = std::make_shared<const std::string>(said->data.text());
     // Shielded, or a speaker who leaves just now might be heard on only some of the shards.
     co_await shielded(all.call_all(&rooms::deliver, self.room(), line)).or_fail();
+    co_await self.keeping_up.wait().or_fail();
   }
 }
 
 task<> forward_to(websocket::connection& peer, member& self) {
   for (;;) {
-    const chat::line said = co_await self.inbox.receive().or_fail();
+    const chat::line said = co_await self.take().or_fail();
     co_await peer.write_text(*said).or_fail();
   }
 }

@@ -3,6 +3,7 @@
 
 #include <pinshard/sched/channel.hpp>
 #include <pinshard/sched/event.hpp>
+#include <pinshard/sched/task.hpp>
 
 #include <cstddef>
 #include <memory>
@@ -35,8 +36,6 @@ class rooms {
 /// In its room for as long as it lives.
 class member {
  public:
-  static constexpr std::size_t most_unsent_lines = 256;
-
   member(rooms& here, std::string room);
   member(member&&) = delete;
   member& operator=(member&&) = delete;
@@ -44,11 +43,24 @@ class member {
 
   [[nodiscard]] const std::string& room() const { return room_; }
 
-  pinshard::channel<line> inbox{most_unsent_lines};
+  void put(const line& said);
+  /// Waits for a line. If it is cancelled, it takes none.
+  pinshard::task<line> take();
+
+  /// Set while few lines are unsent. A speaker waits for it, so a crowd cannot outrun the sending.
+  pinshard::event keeping_up;
   /// Set when a line found the inbox full. No later line gets in, so none is ever skipped.
   pinshard::event fell_behind;
 
  private:
+  static constexpr std::size_t few_bytes = std::size_t{64} << 10U;
+  /// Room for a line from each of a crowd at once. The members share the lines' memory.
+  static constexpr std::size_t most_bytes = std::size_t{4} << 20U;
+  /// What a line counts for besides its text.
+  static constexpr std::size_t overhead = 256;
+
+  pinshard::channel<line> inbox_{most_bytes / overhead};
+  std::size_t unsent_bytes_ = 0;
   rooms* here_;
   std::string room_;
 };
