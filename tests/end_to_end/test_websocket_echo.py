@@ -107,6 +107,59 @@ def test_a_drain_closes_silent_and_busy_clients_with_1001(serve):
     server.expect_exit(0)
 
 
+def send_together(client, texts):
+    """In one segment. Their mask is all zeros."""
+    frames = [bytes([0x81, 0x80 | len(text), 0, 0, 0, 0]) + text.encode() for text in texts]
+    client.transport.write(b"".join(frames))
+
+
+def test_a_drain_answers_the_messages_that_have_come(serve):
+    server = serve(ECHO, "--mode", "ws", "--wait", "20ms", "--drain-timeout", "1h")
+    texts = [str(number) for number in range(70)]  # over a second's work
+
+    async def talk():
+        async with connect(server) as client:
+            send_together(client, texts)
+            assert await client.recv() == texts[0]
+            server.send_signal(signal.SIGTERM)
+            assert await read_to_end(client) == (texts[1:], 1001)
+
+    run(talk())
+    server.expect_exit(0)
+
+
+def test_a_drain_closes_a_client_that_always_has_more_on_its_way(serve):
+    server = serve(ECHO, "--mode", "ws", "--wait", "5ms", "--drain-timeout", "1h")
+
+    async def talk():
+        async with connect(server) as client:
+            send_together(client, "abcdefgh")
+            server.send_signal(signal.SIGTERM)
+            with pytest.raises(websockets.ConnectionClosed):
+                while True:
+                    await client.send(await client.recv())
+        assert client.close_code == 1001
+
+    run(talk())
+    server.expect_exit(0)
+
+
+def test_a_drain_closes_clients_whose_messages_are_not_taken(serve):
+    server = serve(ECHO, "--mode", "ws", "--wait", "1h", "--drain-timeout", "1h")
+
+    async def talk():
+        async with connect(server) as one_unread, connect(server) as two_unread:
+            send_together(one_unread, "ab")
+            send_together(two_unread, "abc")
+            server.send_signal(signal.SIGTERM)
+            assert await read_to_end(one_unread) == ([], 1001)
+            assert await read_to_end(two_unread) == ([], 1001)
+
+    run(talk())
+    server.send_signal(signal.SIGTERM)  # the handlers would wait out their hour
+    server.expect_exit(128 + signal.SIGTERM)
+
+
 def test_a_plain_request_is_told_to_upgrade(serve):
     server = serve(ECHO, "--mode", "ws")
     with closing(http.client.HTTPConnection(server.host, server.port, PATIENCE_S)) as client:

@@ -1,6 +1,8 @@
 // A WebSocket server, against a client of raw bytes.
 #include "raw_peer.hpp"
 
+#include <pinshard/sched/detail/shard.hpp>
+
 namespace pinshard::test {
 namespace {
 
@@ -312,13 +314,14 @@ TEST(a_close, is_the_last_frame_even_if_writers_were_waiting) {
         })
         .or_fail();
   };
-  with_socket(serve, [&](tcp::connection& client, tcp::reader& from) -> task<> {
+  const auto talk = [&](tcp::connection& client, tcp::reader& from) -> task<> {
     const std::string wanted = frame(fin | binary_op, large) + goodbye_back;
     co_await closing_began.wait().or_fail();
     EXPECT_TRUE((co_await from.read_exactly(wanted.size()).or_fail()).text() == wanted);
     co_await client.write(goodbye).or_fail();
     co_await expect_end(from).or_fail();
-  });
+  };
+  with_socket(serve, talk, {.close_timeout = forever});
 }
 
 TEST(a_read, that_is_cancelled_between_any_two_bytes_loses_nothing) {
@@ -376,6 +379,51 @@ TEST(a_silent_peer, gets_1001_at_the_idle_timeout) {
     co_await expect_close(from, 1001).or_fail();
   };
   with_server(upgrading(), talk, {.connection = {.idle_timeout = 1s}});
+}
+
+TEST(a_message, that_nobody_reads_hides_no_ping_or_close_and_stops_no_timeout) {
+  const auto expect_after = [](const std::string& frames, unsigned code, duration ping_interval,
+                               duration idle_timeout) {
+    const auto talk = [&](tcp::connection& client) -> task<> {
+      tcp::reader from(client);
+      co_await client.write(handshake + masked(fin | text_op, "unread") + frames).or_fail();
+      co_await read_head(from).or_fail();
+      short_frame came;
+      while (came.first != (fin | close_op)) came = co_await read_frame(from).or_fail();
+      EXPECT_EQ(came.payload.substr(0, 2), code_bytes(code));
+    };
+    with_server(upgrading(never_read, {.ping_interval = ping_interval}), talk,
+                {.connection = {.idle_timeout = idle_timeout}});
+  };
+  expect_after(masked(fin | ping_op, "") + goodbye, 1000, forever, forever);
+  expect_after(masked(fin | pong_op, ""), 1001, 10ms, forever);
+  expect_after("", 1001, forever, 1s);
+}
+
+TEST(a_message, is_read_ahead_only_as_far_as_the_shard_has_memory) {
+  const std::string large = random_text(2'000'000);
+  const auto serve = [&](websocket::connection& peer) -> task<> {
+    const detail::queue_budget& memory = detail::shard::current().queue_memory();
+    co_await until([] { return count_of(counter::read_pauses) != 0; }).or_fail();
+    EXPECT_TRUE(memory.tight());
+    EXPECT_TRUE(co_await next_text(peer).or_fail() == large);
+    co_await peer.write_text("whole").or_fail();
+  };
+  const auto talk = [&](tcp::connection& client) -> task<> {
+    tcp::reader from(client);
+    const std::string sent = handshake + masked(fin | binary_op, large);
+    // In pieces, so that this side's queue never fills the budget.
+    for (std::size_t at = 0; at < sent.size(); at += 4096) {
+      co_await client.write(sent.substr(at, 4096)).or_fail();
+      co_await client.flush().or_fail();
+    }
+    co_await read_head(from).or_fail();
+    EXPECT_EQ((co_await read_frame(from).or_fail()).payload, "whole");
+    co_await until([] { return detail::shard::current().queue_memory().used() == 0; }).or_fail();
+  };
+  load_limits limits = untimed;
+  limits.queue_memory = 1'000'000;
+  with_server(upgrading(serve), talk, {}, limits);
 }
 
 TEST(a_handler, that_only_writes_hears_of_a_reset) {

@@ -32,6 +32,15 @@ class decoder {
   /// After a violation it is of no more use.
   std::expected<std::optional<arrival>, violation> next(buffer& input);
 
+  /// Whether the first byte of `input`, which is not empty, is part of a control frame.
+  [[nodiscard]] bool control_is_next(const buffer& input) const noexcept {
+    const unsigned first =
+        header_size_ != 0 ? header_byte(0) : std::to_integer<unsigned>(input.bytes()[0]);
+    return static_cast<opcode>(first & opcode_bits) >= opcode::close;
+  }
+  /// How many bytes it has of a message that is not yet whole.
+  [[nodiscard]] std::size_t gathered() const noexcept { return message_.size(); }
+
  private:
   using verdict = std::optional<violation>;
 

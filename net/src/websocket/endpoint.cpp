@@ -18,6 +18,9 @@ constexpr std::size_t cheap_to_copy = 1024;
 constexpr duration time_for_a_last_reply = 1s;
 // How often a pong that found the queue full is tried again.
 constexpr duration pong_retry_interval = 100ms;
+constexpr duration watch_interval = 500ms;
+// In a drain, what comes within this time is still served: a peer may always have more on its way.
+constexpr duration time_for_pipelines = 1s;
 
 constexpr violation server_stops{close_code::going_away, "the server is stopping"};
 constexpr violation too_quiet{close_code::going_away, "nothing came for too long"};
@@ -80,6 +83,7 @@ void endpoint::disown() noexcept {
   settle();
   shut();
   owned_ = false;
+  charge_for(0);
   cancel();
   own_link_.reset();
   if (!receiving_) delete this;
@@ -129,7 +133,7 @@ void endpoint::on_read_failed(error why) {
 
 /// Decodes as far as it may, and sees to it that more is received if that is wanted.
 void endpoint::advance() {
-  while (!input_ended_ && !held_up() && !input_.empty()) {
+  while (!input_ended_ && !input_.empty() && !behind_held()) {
     auto found = decoder_.next(input_);
     if (!found) {
       link_->stream().home().tally().add(counter::websocket_refusals);
@@ -139,10 +143,26 @@ void endpoint::advance() {
     }
   }
   if (input_.empty() || input_ended_) input_ = {};
+  count_read_ahead();
+  if (held_up()) watch();
   if (wants_input() && !receiving_) {
     receiving_ = true;
     schedule(*this);
   }
+}
+
+void endpoint::charge_for(std::size_t bytes) noexcept {
+  queue_budget& memory = link_->stream().home().queue_memory();
+  if (bytes > charged_) memory.charge(bytes - charged_);
+  if (bytes < charged_) memory.refund(charged_ - bytes);
+  charged_ = static_cast<std::uint32_t>(bytes);
+}
+
+/// A message that a reader waits for is never held back, so this cannot deadlock.
+void endpoint::count_read_ahead() noexcept {
+  const std::size_t unasked = reader_ == nullptr ? decoder_.gathered() : 0;
+  charge_for(unasked + (held_ ? held_->data.size() : 0));
+  short_of_memory_ = unasked != 0 && link_->stream().home().queue_memory().tight();
 }
 
 void endpoint::on_arrival(arrival whole) {
@@ -164,6 +184,7 @@ void endpoint::on_arrival(arrival whole) {
     return;
   }
   user_busy_ = true;
+  last_taken_ = link_->stream().turn_time();
   reader_->slot().put(std::optional(std::move(taken)));
   std::exchange(reader_, nullptr)->complete();
 }
@@ -172,15 +193,18 @@ bool endpoint::begin(message_wait& reader) {
   link_->stream().require_home();
   require(reader_ == nullptr, "two tasks are reading from one WebSocket at once");
   user_busy_ = held_.has_value();
+  last_taken_ = link_->stream().turn_time();
   leave_if_draining();
   if (held_) {
     reader.slot().put(std::exchange(held_, std::nullopt));
     silent_since_ping_ = false;  // the pong may be behind it
+    if (input_ended_ && !close_sent_) arm_in(time_for_a_last_reply);
     advance();
     return true;
   }
   if (!input_ended_) {
     reader_ = &reader;
+    if (charged_ != 0) advance();
     return false;
   }
   settle();
@@ -191,6 +215,7 @@ bool endpoint::begin(message_wait& reader) {
 
 void endpoint::withdraw(message_wait& reader) noexcept {
   reader_ = nullptr;
+  charge_for(decoder_.gathered());
   reader.complete(errc::cancelled);
 }
 
@@ -264,8 +289,14 @@ void endpoint::arm_in(duration span) noexcept {
 void endpoint::arm_while_open() noexcept {
   stream& carrier = link_->stream();
   const time_point retry = owed_pong_ ? carrier.turn_time() + pong_retry_interval : never;
-  const time_point next = std::min(next_ping_, retry);
+  watching_ = held_up() || drain_noticed_ != never;
+  const time_point look = watching_ ? carrier.turn_time() + watch_interval : never;
+  const time_point next = std::min({next_ping_, retry, look});
   if (next != never) carrier.home().timers().arm(*this, next);
+}
+
+void endpoint::watch() noexcept {
+  if (!watching_ && is_open()) arm_while_open();
 }
 
 void endpoint::on_deadline() noexcept {
@@ -276,8 +307,11 @@ void endpoint::on_deadline() noexcept {
     settle();
     advance();
   } else {
+    if (held_up()) silent_since_ping_ = false;  // the pong may be among what is unread
     send_pong_if_room();
-    keep_alive();
+    advance();
+    if (notice_drain() && !user_at_work()) leave_if_draining();
+    if (is_open()) keep_alive();
   }
 }
 
@@ -338,9 +372,27 @@ void endpoint::send_close(close_code code, std::string_view reason) {
   arm_in(close_timeout_);
 }
 
-/// For a connection that is in use. A silent one learns of the drain from its read.
+/// Says whether a drain has yet to close this connection.
+bool endpoint::notice_drain() noexcept {
+  if (!is_open() || !link_->stream().draining()) return false;
+  drain_noticed_ = std::min(drain_noticed_, link_->stream().turn_time());
+  watch();
+  return true;
+}
+
+/// In a drain, the user gets as long for each message as for a last reply.
+bool endpoint::user_at_work() const noexcept {
+  const time_point since = std::max(last_taken_, drain_noticed_);
+  return reader_ != nullptr || link_->stream().turn_time() < since + time_for_a_last_reply;
+}
+
+/// For a connection that is in use or held up. A silent one learns of the drain from its read.
 void endpoint::leave_if_draining() {
-  if (close_sent_ || input_ended_ || !link_->stream().draining()) return;
+  if (!notice_drain()) return;
+  const stream& carrier = link_->stream();
+  const bool more = held_ || decoder_.gathered() != 0 || carrier.has_unread_input();
+  const bool in_time = carrier.last_read_came() < drain_noticed_ + time_for_pipelines;
+  if (more && in_time && user_at_work()) return;
   send_close(server_stops.code, server_stops.reason);
   advance();
 }
@@ -349,7 +401,7 @@ void endpoint::end_input(error why, std::optional<violation> farewell) {
   input_ended_ = true;
   ending_ = std::move(why);
   farewell_ = farewell;
-  if (user_busy_ && !close_sent_) {
+  if ((user_busy_ || held_) && !close_sent_) {
     arm_in(time_for_a_last_reply);
   } else {
     settle();

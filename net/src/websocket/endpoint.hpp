@@ -20,7 +20,9 @@ struct terms {
 };
 
 /// It reads on a strand of its own, so that control frames need no help from the user. The strand
-/// rests while a message waits to be taken, which is what holds the peer back.
+/// rests when a message waits to be taken and another begins, or when a message that nobody has
+/// asked for finds the shard short of memory. It is then *held up*, and so is the peer. With no
+/// read pending the stream reports nothing, so the timer looks for a drain, and for memory.
 ///
 /// It ends in three steps. *Input ends* with the peer's Close, a violation or the stream's end. It
 /// *settles* when it has answered that, and from then on reads give the outcome. It *shuts* when it
@@ -62,7 +64,13 @@ class endpoint final : public pooled, private strand, private timer {
   void on_finished(error outcome) noexcept override;
   void on_deadline() noexcept override;
 
-  [[nodiscard]] bool held_up() const noexcept { return held_ && !close_sent_; }
+  [[nodiscard]] bool behind_held() const noexcept {
+    return held_ && !close_sent_ && !input_.empty() && !decoder_.control_is_next(input_);
+  }
+  [[nodiscard]] bool held_up() const noexcept {
+    return behind_held() || (short_of_memory_ && !close_sent_);
+  }
+  [[nodiscard]] bool is_open() const noexcept { return !close_sent_ && !input_ended_; }
   [[nodiscard]] bool wants_input() const noexcept {
     return !shut_.is_set() && (input_ended_ ? settled_ : !held_up());
   }
@@ -70,6 +78,8 @@ class endpoint final : public pooled, private strand, private timer {
   void on_input(buffer data);
   void on_read_failed(error why);
   void advance();
+  void charge_for(std::size_t bytes) noexcept;
+  void count_read_ahead() noexcept;
   void on_arrival(arrival whole);
   void answer_with_outcome(message_wait& reader) const;
 
@@ -78,9 +88,12 @@ class endpoint final : public pooled, private strand, private timer {
   void send_pong_if_room();
   void keep_alive();
   void arm_while_open() noexcept;
+  void watch() noexcept;
   void arm_in(duration span) noexcept;
 
   void send_close(close_code code, std::string_view reason);
+  [[nodiscard]] bool notice_drain() noexcept;
+  [[nodiscard]] bool user_at_work() const noexcept;
   void leave_if_draining();
   void end_input(error why, std::optional<violation> farewell);
   void settle();
@@ -101,12 +114,17 @@ class endpoint final : public pooled, private strand, private timer {
   duration close_timeout_;
   duration ping_interval_;
   time_point next_ping_;
+  time_point last_taken_;  // when the user last got a message, or asked for one
+  time_point drain_noticed_ = never;
+  std::uint32_t charged_ = 0;  // to the shard's memory for queues
   std::uint32_t calls_ = 0;
   role role_;
   bool owned_ : 1 = true;
   bool receiving_ : 1 = false;
   bool user_busy_ : 1 = false;  // has taken a message, and not asked for the next
   bool silent_since_ping_ : 1 = false;
+  bool short_of_memory_ : 1 = false;
+  bool watching_ : 1 = false;  // the timer is due within a watch_interval
   bool close_sent_ : 1 = false;
   bool input_ended_ : 1 = false;
   bool settled_ : 1 = false;
