@@ -231,7 +231,7 @@ MISTAKES = {
         message="a view or a pointer is not sendable",
     ),
     "taking another shard's connection": Mistake(
-        wrong="(void)co_await call_on(1, tcp::connect, address(), tcp::options());",
+        wrong="(void)co_await call_on(1, [] { return tcp::connect(address()); });",
         right="(void)co_await call_on(1, compute);",
         message="belongs to one shard",
     ),

@@ -69,7 +69,7 @@ result<native_network> native_network::parse(std::string_view text) {
                  detail::in_quotes(text) +
                      " is not an IPv4 address with a prefix from 1 to 31, such as 192.0.2.2/24");
   }
-  const native_network parsed{.ip = *ip, .prefix = static_cast<unsigned>(*bits)};
+  native_network parsed{.ip = *ip, .prefix = static_cast<unsigned>(*bits)};
   if (error wrong = check(parsed)) return wrong;
   return parsed;
 }
