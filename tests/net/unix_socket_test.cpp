@@ -8,7 +8,6 @@
 
 #include <filesystem>
 #include <fstream>
-#include <vector>
 
 namespace pinshard::test {
 namespace {
@@ -80,8 +79,8 @@ TASK_TEST(a_unix_listener, removes_no_file_that_is_not_its_own) {
 TASK_TEST(a_connect_to_a_full_unix_backlog, waits_for_room) {
   const scratch_path place;
   tcp::listener listener = co_await tcp::listen(place.named(), {.backlog = 1}).or_fail();
-  std::vector<tcp::connection> queued;
-  for (int i = 0; i < 2; ++i) queued.push_back(co_await tcp::connect(place.named()).or_fail());
+  const tcp::connection first = co_await tcp::connect(place.named()).or_fail();
+  const tcp::connection one_over = co_await tcp::connect(place.named()).or_fail();
   EXPECT_EQ((co_await within(10ms, tcp::connect(place.named()))).error(), errc::timed_out);
   co_await together([&]() -> task<> { EXPECT_TRUE(co_await tcp::connect(place.named())); },
                     [&]() -> task<> { EXPECT_TRUE(co_await listener.accept()); })

@@ -55,7 +55,7 @@ result<http::response> join(const http::request& asked, const sharded<rooms>& al
   if (!all.local().can_join(room)) return http::text("there are too many rooms\n", 503);
 
   // Before the upgrade, so that a client whose handshake is over misses nothing.
-  auto self = std::make_unique<member>(all.local(), std::move(room));
+  auto self = std::make_shared<member>(all.local(), std::move(room));
   auto converse = [self = std::move(self), all](websocket::connection& peer) {
     return take_part(peer, *self, all);
   };
