@@ -17,7 +17,7 @@ std::uint64_t total_of(counter which) {
 }
 
 /// Clients on both shards, each with its own text.
-task<> echo_from_every_shard(address server, unsigned clients, std::size_t size) {
+task<> echo_from_every_shard(const address& server, unsigned clients, std::size_t size) {
   return on_every_shard([=] {
     return with_group([=](group& all) {
       for (unsigned number = 0; number != clients; ++number) {

@@ -14,7 +14,7 @@ task<> start_native_stack(simulated_stack wanted) {
   co_await add_native_address(second_native_ip).or_fail();
 }
 
-task<> start_native_stack(detail::native::simulated_link& link, address ip,
+task<> start_native_stack(detail::native::simulated_link& link, const address& ip,
                           simulated_stack wanted) {
   link.set_faults(wanted.faults);
   auto port = link.plug_in({.queues = shard_count(),

@@ -20,6 +20,7 @@ struct simulated_stack {
 /// The stack has both addresses, and what it sends to itself crosses the link.
 task<> start_native_stack(simulated_stack wanted = {});
 /// For a link that several runtimes share.
-task<> start_native_stack(detail::native::simulated_link& link, address ip, simulated_stack wanted);
+task<> start_native_stack(detail::native::simulated_link& link, const address& ip,
+                          simulated_stack wanted);
 
 }  // namespace pinshard::test
