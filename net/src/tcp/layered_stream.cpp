@@ -175,8 +175,7 @@ error layered_stream::explain(int cause, error::activity doing) const noexcept {
 }
 
 std::uint32_t layered_stream::unacknowledged() const noexcept {
-  if (below_->released_) return 0;
-  return below_->unacknowledged() + static_cast<std::uint32_t>(below_->output_.size());
+  return static_cast<std::uint32_t>(below_->output_owed());
 }
 
 std::uint32_t layered_stream::undelivered() const noexcept {

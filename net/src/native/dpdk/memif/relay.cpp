@@ -1,6 +1,8 @@
 // Passes control messages between the memif driver and its peer, and works the gates.
 #include "relay.hpp"
 
+#include "../../../affinity.hpp"
+
 #include "../../../text.hpp"
 #include "control.hpp"
 
@@ -50,9 +52,7 @@ std::thread in_background(Body body) {
   return std::thread([body = std::move(body)]() mutable {
     pthread_setname_np(pthread_self(), "memif-relay");
     // It comes from a shard, whose core it would otherwise share.
-    if (cpu_set_t cpus; sched_getaffinity(getpid(), sizeof cpus, &cpus) == 0) {
-      sched_setaffinity(0, sizeof cpus, &cpus);
-    }
+    unpin_this_thread();
     body();
   });
 }
