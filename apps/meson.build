@@ -7,48 +7,27 @@ executable(
   install: true,
 )
 
-histogram_sources = files('cli/load/histogram.cpp')
-subdir('cli/tune')
-
+# What the commands share. No command includes another's files.
 subdir('cli/admin_client')
+subdir('cli/common')
+subdir('cli/html')
+
 subdir('cli/doctor')
+subdir('cli/load')
 subdir('cli/plan')
 subdir('cli/top')
+subdir('cli/tune')
 
 executable(
   'pinshard',
+  files('cli/main.cpp'),
   admin_client_sources,
-  histogram_sources,
+  common_sources,
+  html_sources,
+  load_sources,
   plan_sources,
   top_sources,
   tune_sources,
-  files(
-    'cli/html/page.cpp',
-    'cli/html/plot.cpp',
-    'cli/load/command.cpp',
-    'cli/load/conversation.cpp',
-    'cli/load/dialer.cpp',
-    'cli/load/echo_protocol.cpp',
-    'cli/load/html_report.cpp',
-    'cli/load/http/flags.cpp',
-    'cli/load/http/protocol.cpp',
-    'cli/load/http/request.cpp',
-    'cli/load/http/request_file.cpp',
-    'cli/load/http/request_mix.cpp',
-    'cli/load/http/status_set.cpp',
-    'cli/load/messages.cpp',
-    'cli/load/native_sources.cpp',
-    'cli/load/outcome.cpp',
-    'cli/load/plan.cpp',
-    'cli/load/progress_line.cpp',
-    'cli/load/report.cpp',
-    'cli/load/run.cpp',
-    'cli/load/text.cpp',
-    'cli/load/timeline.cpp',
-    'cli/load/url.cpp',
-    'cli/load/verdict.cpp',
-    'cli/main.cpp',
-  ),
   dependencies: [malloc_dep, pinshard_dep, json_dep, doctor_dep],
   install: true,
 )

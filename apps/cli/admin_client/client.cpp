@@ -1,6 +1,7 @@
 // Sends one request to an admin port, and explains what went wrong.
 #include "client.hpp"
 
+#include "../common/owned_fd.hpp"
 #include "reply.hpp"
 
 #include <pinshard/net/units.hpp>
@@ -9,7 +10,6 @@
 #include <netinet/in.h>
 #include <sys/socket.h>
 #include <sys/un.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -25,11 +25,6 @@ using namespace pinshard;
 class exchange {
  public:
   exchange(deadline limit, const waiter& wait) : limit_(limit), wait_(&wait) {}
-  exchange(const exchange&) = delete;
-  exchange& operator=(const exchange&) = delete;
-  ~exchange() {
-    if (socket_ >= 0) close(socket_);
-  }
 
   /// A failure that comes later is reported by send().
   result<> begin_connecting(const address& server) {
@@ -59,7 +54,7 @@ class exchange {
   result<> send(std::string_view rest) {
     while (!rest.empty()) {
       if (result<> ready = await(POLLOUT); !ready) return ready;
-      const ssize_t sent = ::send(socket_, rest.data(), rest.size(), MSG_NOSIGNAL);
+      const ssize_t sent = ::send(socket_.number(), rest.data(), rest.size(), MSG_NOSIGNAL);
       if (sent < 0 && errno != EAGAIN) return error::from_errno(errno);
       if (sent > 0) rest.remove_prefix(static_cast<std::size_t>(sent));
     }
@@ -70,7 +65,7 @@ class exchange {
   result<> receive(std::string& so_far) {
     if (result<> ready = await(POLLIN); !ready) return ready;
     std::array<char, 16'384> piece{};
-    const ssize_t got = recv(socket_, piece.data(), piece.size(), 0);
+    const ssize_t got = recv(socket_.number(), piece.data(), piece.size(), 0);
     if (got == 0) return errc::unexpected_end;
     if (got < 0 && errno != EAGAIN) return error::from_errno(errno);
     if (got > 0) so_far.append(piece.data(), static_cast<std::size_t>(got));
@@ -80,21 +75,21 @@ class exchange {
  private:
   template <class Peer>
   result<> open(int family, const Peer& peer, std::size_t size = sizeof(Peer)) {
-    socket_ = socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    if (socket_ < 0) return error::from_errno(errno);
-    const int outcome =
-        connect(socket_, reinterpret_cast<const sockaddr*>(&peer), static_cast<socklen_t>(size));
+    socket_ = cli::owned_fd(socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+    if (!socket_) return error::from_errno(errno);
+    const int outcome = connect(socket_.number(), reinterpret_cast<const sockaddr*>(&peer),
+                                static_cast<socklen_t>(size));
     if (outcome != 0 && errno != EINPROGRESS) return error::from_errno(errno);
     return {};
   }
 
   result<> await(short events) {
-    return (*wait_)({.fd = socket_, .events = events, .revents = 0}, limit_);
+    return (*wait_)({.fd = socket_.number(), .events = events, .revents = 0}, limit_);
   }
 
   deadline limit_;
   const waiter* wait_;
-  int socket_ = -1;
+  cli::owned_fd socket_;
 };
 
 result<stats> ask(const address& server, deadline limit, const waiter& wait) {

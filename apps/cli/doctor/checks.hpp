@@ -20,8 +20,6 @@ finding check_system_files(const machine& host, std::uint64_t connections);
 finding check_locked_memory(const trials& tried);
 finding check_backlog(const machine& host);
 finding check_port_range(const machine& host, std::uint64_t connections);
-/// Sets a limit of the user's shell. Unlike ulimit, it can raise the hard one.
-fix raise_limit(std::string_view resource, std::uint64_t value);
 fix raise_locked_memory(const trials& tried);
 
 // quota.cpp

@@ -1,6 +1,7 @@
 // Reads the flags, runs every check and prints what they found.
 #include "command.hpp"
 
+#include "../common/report.hpp"
 #include "checks.hpp"
 #include "report.hpp"
 
@@ -9,7 +10,6 @@
 #include <fmt/format.h>
 
 #include <cerrno>
-#include <cstdio>
 
 namespace doctor {
 namespace {
@@ -69,9 +69,7 @@ int run_command(int argc, const char* const* argv) {
     const trials tried = try_servers();
     const findings found = examine(host, tried, connections);
     const std::string report = json ? as_json(found) : as_text(found, wants_colour());
-    if (std::fputs(report.c_str(), stdout) < 0 || std::fflush(stdout) != 0) {
-      return error::from_errno(errno, "writing the report");
-    }
+    if (!cli::print(report)) return error::from_errno(errno, "writing the report");
     if (can_run(found)) return {};
     return error(errc::unsupported, found.front().summary);
   });

@@ -1,5 +1,6 @@
 // Judges the CPUs that shards would get: their cores, nodes, governors and isolation.
 #include "checks.hpp"
+#include "fixes.hpp"
 #include "text.hpp"
 
 #include <fmt/format.h>

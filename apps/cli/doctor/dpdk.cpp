@@ -1,5 +1,6 @@
 // Judges what --stack dpdk needs: huge pages and a NIC of its own.
 #include "checks.hpp"
+#include "fixes.hpp"
 #include "text.hpp"
 
 #include <pinshard/net/units.hpp>

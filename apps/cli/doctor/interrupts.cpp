@@ -1,5 +1,6 @@
 // Finds which CPUs take each NIC's interrupts, and so do the kernel's work on its packets.
 #include "checks.hpp"
+#include "fixes.hpp"
 #include "text.hpp"
 
 #include <fmt/format.h>

@@ -1,5 +1,6 @@
 // Judges the trial servers, the kernel, and what stands between a server and io_uring.
 #include "checks.hpp"
+#include "fixes.hpp"
 #include "text.hpp"
 
 #include <fmt/format.h>

@@ -1,5 +1,6 @@
 // Judges the limits on files, locked memory, the backlog and local ports.
 #include "checks.hpp"
+#include "fixes.hpp"
 #include "text.hpp"
 
 #include <pinshard/net/limits.hpp>
@@ -30,10 +31,6 @@ unsigned shards_of(const trials& tried) {
 }
 
 }  // namespace
-
-fix raise_limit(std::string_view resource, std::uint64_t value) {
-  return {fmt::format("sudo prlimit --pid $$ --{}={}", resource, value)};
-}
 
 fix raise_locked_memory(const trials& tried) {
   rlimit limit{};

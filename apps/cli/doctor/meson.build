@@ -3,6 +3,7 @@ doctor_dep = declare_dependency(
     'command.cpp',
     'cpus.cpp',
     'dpdk.cpp',
+    'fixes.cpp',
     'interrupts.cpp',
     'kernel.cpp',
     'limits.cpp',

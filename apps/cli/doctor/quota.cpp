@@ -1,5 +1,6 @@
 // Finds the tightest CPU quota of this process's cgroups, and the file that sets it.
 #include "checks.hpp"
+#include "fixes.hpp"
 #include "text.hpp"
 
 #include <fmt/format.h>

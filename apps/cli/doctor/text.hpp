@@ -1,8 +1,6 @@
 // Takes the kernel's text apart, and makes it safe to show and to paste.
 #pragma once
 
-#include "finding.hpp"
-
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -23,13 +21,5 @@ namespace doctor {
 [[nodiscard]] std::string printable(std::string_view text);
 /// One word, in printable ASCII, that a shell reads back as exactly `text`.
 [[nodiscard]] std::string shell_word(std::string_view text);
-
-[[nodiscard]] fix write_as_root(std::string_view value, std::string_view path,
-                                std::string remark = {});
-[[nodiscard]] fix set_sysctl(std::string_view name, std::string_view value,
-                             std::string remark = {});
-/// By a file of its own for GRUB, called after `purpose`.
-[[nodiscard]] fix add_boot_parameter(std::string_view purpose, std::string_view parameter,
-                                     std::string remark);
 
 }  // namespace doctor

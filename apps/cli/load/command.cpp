@@ -1,6 +1,7 @@
 // Runs the load, prints the report and picks the exit code.
 #include "command.hpp"
 
+#include "../common/report.hpp"
 #include "native_sources.hpp"
 #include "progress_line.hpp"
 #include "report.hpp"
@@ -13,7 +14,6 @@
 #include <fmt/format.h>
 
 #include <cerrno>
-#include <cstdio>
 #include <fstream>
 #include <thread>
 
@@ -30,9 +30,7 @@ error unwritable(const std::string& path) {
 result<> publish(const plan& wanted, const outcome& found) {
   if (wanted.json || found.elapsed > 0ns) {
     const std::string report = wanted.json ? as_json(wanted, found) : as_text(wanted, found);
-    if (std::fputs(report.c_str(), stdout) < 0 || std::fflush(stdout) != 0) {
-      return unwritable("standard output");
-    }
+    if (!cli::print(report)) return unwritable("standard output");
   }
   if (!wanted.html_file.empty()) {
     std::ofstream page(wanted.html_file);

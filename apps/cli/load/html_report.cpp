@@ -1,6 +1,7 @@
 // The report as a web page, with two plots.
 #include "report.hpp"
 
+#include "../common/report.hpp"
 #include "../html/page.hpp"
 #include "../html/plot.hpp"
 #include "verdict.hpp"
@@ -25,12 +26,14 @@ std::string as_cell(std::string_view text) {
 html::line_plot throughput(const outcome& found) {
   html::line_plot drawn{.title = "Replies a second",
                         .curves = {{.values = found.replies.rates(found.elapsed)}}};
-  const double seconds = std::chrono::duration<double>(found.elapsed).count();
+  const double seconds = cli::seconds_in(found.elapsed);
   const int decimals = seconds < 0.5 ? 3 : seconds < 5 ? 2 : seconds < 50 ? 1 : 0;
   for (int fifth = 0; fifth <= 5; ++fifth) {
     drawn.labels.push_back(fmt::format("{:.{}f} s", seconds * fifth / 5, decimals));
   }
-  drawn.spell_value = [](double rate) { return with_commas(static_cast<std::uint64_t>(rate)); };
+  drawn.spell_value = [](double rate) {
+    return cli::with_commas(static_cast<std::uint64_t>(rate));
+  };
   return drawn;
 }
 
@@ -44,7 +47,7 @@ html::line_plot latency(const outcome& found) {
     values.push_back(static_cast<double>(found.latency.percentile(fraction).count()));
   }
   drawn.spell_value = [](double value) {
-    return readable(pinshard::duration(std::llround(value)));
+    return cli::readable(pinshard::duration(std::llround(value)));
   };
   return drawn;
 }

@@ -1,6 +1,7 @@
 // The load tool's flags, and what follows from them.
 #include "plan.hpp"
 
+#include "../common/refusal.hpp"
 #include "http/flags.hpp"
 #include "text.hpp"
 
@@ -12,6 +13,7 @@ namespace load {
 namespace {
 
 using namespace pinshard;
+using cli::refusal;
 
 constexpr std::size_t usual_echo_size = 64;
 constexpr std::size_t most_connections = 100'000'000;

@@ -1,7 +1,7 @@
 // Draws the progress line.
 #include "progress_line.hpp"
 
-#include "report.hpp"
+#include "../common/report.hpp"
 
 #include <fmt/format.h>
 #include <unistd.h>
@@ -31,11 +31,11 @@ void show_progress(const std::stop_token& stop, const plan& wanted, const progre
       const seconds planned = wanted.sending_time();
       line = fmt::format("{:.0f} s of {:g} s: {} connections, {} requests checked",
                          std::min<seconds>(clock::now() - began, planned).count(), planned.count(),
-                         with_commas(live.connections), with_commas(live.requests));
+                         cli::with_commas(live.connections), cli::with_commas(live.requests));
     } else {
       began = clock::now();
-      line = fmt::format("connecting: {} of {}{}", with_commas(live.connections),
-                         with_commas(wanted.connections),
+      line = fmt::format("connecting: {} of {}{}", cli::with_commas(live.connections),
+                         cli::with_commas(wanted.connections),
                          live.connections == wanted.connections ? ", and getting ready" : "");
     }
     if (terminal) {

@@ -1,6 +1,7 @@
 // The report as text and as JSON.
 #include "report.hpp"
 
+#include "../common/report.hpp"
 #include "verdict.hpp"
 
 #include <pinshard/net/units.hpp>
@@ -15,6 +16,8 @@ namespace load {
 namespace {
 
 using json = nlohmann::ordered_json;
+using cli::seconds_in;
+using cli::with_commas;
 
 struct named_percentile {
   const char* name;
@@ -27,10 +30,6 @@ constexpr auto percentiles = std::to_array<named_percentile>({{.name = "p50", .f
                                                               {.name = "p99", .fraction = 0.99},
                                                               {.name = "p999", .fraction = 0.999},
                                                               {.name = "max", .fraction = 1}});
-
-double seconds_in(pinshard::duration span) {
-  return std::chrono::duration<double>(span).count();
-}
 
 double requests_per_second(const outcome& found) {
   return found.elapsed > 0ns ? static_cast<double>(found.requests) / seconds_in(found.elapsed) : 0;
@@ -77,7 +76,7 @@ std::string describe_latency(const histogram& latency) {
   std::vector<std::string> latencies;
   latencies.reserve(percentiles.size());
   for (const auto& [name, fraction] : percentiles) {
-    latencies.push_back(fmt::format("{} {}", name, readable(latency.percentile(fraction))));
+    latencies.push_back(fmt::format("{} {}", name, cli::readable(latency.percentile(fraction))));
   }
   return fmt::to_string(fmt::join(latencies, ", "));
 }
@@ -99,18 +98,7 @@ json in_microseconds(const histogram& latency) {
 
 }  // namespace
 
-std::string with_commas(std::uint64_t number) {
-  return fmt::to_string(fmt::group_digits(number));
-}
-
-std::string readable(pinshard::duration latency) {
-  const auto nanoseconds = static_cast<double>(latency.count());
-  if (nanoseconds < 999'500) return fmt::format("{:.3g} µs", nanoseconds / 1e3);
-  if (nanoseconds < 999'500'000) return fmt::format("{:.3g} ms", nanoseconds / 1e6);
-  return fmt::format("{:.2f} s", nanoseconds / 1e9);
-}
-
-std::string readable(const status_counts& statuses) {
+std::string describe_statuses(const status_counts& statuses) {
   std::string text;
   for (const auto& [status, count] : statuses) {
     text += fmt::format("{}{} × {}", text.empty() ? "" : ", ", status, with_commas(count));
@@ -134,7 +122,8 @@ std::vector<std::pair<std::string, std::string>> summary(const plan& wanted, con
       rows.emplace_back(fmt::format("  of {}", status), describe_latency(latency));
     }
   }
-  if (!found.latency_by_status.empty()) rows.emplace_back("statuses", readable(found.statuses()));
+  if (!found.latency_by_status.empty())
+    rows.emplace_back("statuses", describe_statuses(found.statuses()));
   rows.emplace_back("errors", describe_errors(wanted, found));
   return rows;
 }
@@ -142,7 +131,7 @@ std::vector<std::pair<std::string, std::string>> summary(const plan& wanted, con
 std::string as_text(const plan& wanted, const outcome& found) {
   std::string text;
   for (const auto& [label, value] : summary(wanted, found)) {
-    text += fmt::format("{:<13}{}\n", label, value);
+    text += cli::row(label, value);
   }
   return text;
 }

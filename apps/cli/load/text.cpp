@@ -1,6 +1,8 @@
 // Words, blanks and whole files.
 #include "text.hpp"
 
+#include "../common/refusal.hpp"
+
 #include <algorithm>
 #include <array>
 #include <cctype>
@@ -11,6 +13,7 @@ namespace load {
 namespace {
 
 using namespace pinshard;
+using cli::refusal;
 
 constexpr std::string_view blanks = " \t\r";
 

@@ -3,22 +3,14 @@
 
 #include <pinshard/reactor/result.hpp>
 
-#include <fmt/format.h>
-
 #include <cstddef>
 #include <string>
 #include <string_view>
-#include <utility>
 
 namespace load {
 
 /// Of a request's bytes, and of any file that the tool reads.
 inline constexpr std::size_t largest_input = std::size_t{64} << 20U;
-
-template <class... Args>
-pinshard::error refusal(fmt::format_string<Args...> words, Args&&... args) {
-  return {pinshard::errc::invalid_argument, fmt::format(words, std::forward<Args>(args)...)};
-}
 
 /// Without blanks at either end.
 [[nodiscard]] std::string_view trimmed(std::string_view text);

@@ -1,6 +1,7 @@
 // Takes a target apart.
 #include "url.hpp"
 
+#include "../common/refusal.hpp"
 #include "http/request.hpp"
 #include "text.hpp"
 
@@ -12,6 +13,7 @@ namespace load {
 namespace {
 
 using namespace pinshard;
+using cli::refusal;
 
 constexpr std::string_view scheme_mark = "://";
 

@@ -1,6 +1,7 @@
 // Counts the errors, and puts them into words.
 #include "verdict.hpp"
 
+#include "../common/report.hpp"
 #include "report.hpp"
 
 #include <fmt/format.h>
@@ -26,8 +27,8 @@ std::string explain_failed_connections(const outcome& found) {
     return cause + " (--ca-file names an authority to trust, and --insecure trusts any server)";
   }
   if (found.failed_connections == 1) return "a connection failed: " + cause;
-  return fmt::format("{} connections failed; the first: {}", with_commas(found.failed_connections),
-                     cause);
+  return fmt::format("{} connections failed; the first: {}",
+                     cli::with_commas(found.failed_connections), cause);
 }
 
 }  // namespace
@@ -43,7 +44,7 @@ error first_error(const plan& wanted, const outcome& found) {
   const status_counts wrong = wrong_statuses(wanted, found);
   if (wrong.empty()) return {};
   return {errc::failed, fmt::format("wrong status: got {}, but --expect-status is {}",
-                                    readable(wrong), wanted.http.expected.to_string())};
+                                    describe_statuses(wrong), wanted.http.expected.to_string())};
 }
 
 result<> verdict(const plan& wanted, const outcome& found) {

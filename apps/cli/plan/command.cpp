@@ -1,7 +1,8 @@
 // Completes the workload from a server or from this machine, and prints its plan.
 #include "command.hpp"
 
-#include "machine.hpp"
+#include "../common/machine.hpp"
+#include "../common/report.hpp"
 #include "options.hpp"
 #include "report.hpp"
 
@@ -10,7 +11,6 @@
 #include <fmt/format.h>
 
 #include <cerrno>
-#include <cstdio>
 
 namespace plan {
 namespace {
@@ -42,14 +42,14 @@ result<report> plan_for_here(const options& wanted) {
   if (wanted.watch_time) {
     return error(errc::invalid_argument, "--duration is only for --admin: leave it out");
   }
-  const result<unsigned> cores = wanted.cores ? result<unsigned>(*wanted.cores) : cores_here();
+  const result<unsigned> cores = wanted.cores ? result<unsigned>(*wanted.cores) : cli::cores_here();
   if (!cores) return cores.error();
   workload given = wanted.given;
   given.cores = *cores;
   given.cpu = *wanted.cpu;
   given.io = *wanted.io;
-  if (!given.open_files) given.open_files = open_files_here();
-  if (!given.memory_bytes) given.memory_bytes = available_bytes_here();
+  if (!given.open_files) given.open_files = cli::open_files_here();
+  if (!given.memory_bytes) given.memory_bytes = cli::available_bytes_here();
   return report{.given = given, .measured = std::nullopt, .expected = forecast_for(given)};
 }
 
@@ -57,9 +57,7 @@ result<> print_plan(const options& wanted) {
   const auto made = wanted.admin ? plan_for_server(wanted, *wanted.admin) : plan_for_here(wanted);
   if (!made) return made.error();
   const std::string text = wanted.json ? as_json(*made) : as_text(*made);
-  if (std::fputs(text.c_str(), stdout) < 0 || std::fflush(stdout) != 0) {
-    return error::from_errno(errno, "cannot write to standard output");
-  }
+  if (!cli::print(text)) return error::from_errno(errno, "cannot write to standard output");
   return {};
 }
 

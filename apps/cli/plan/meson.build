@@ -2,7 +2,6 @@ plan_sources = files(
   'command.cpp',
   'forecast.cpp',
   'live_server.cpp',
-  'machine.cpp',
   'options.cpp',
   'report.cpp',
 )

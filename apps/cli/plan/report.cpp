@@ -1,7 +1,7 @@
 // The plan as text and as JSON.
 #include "report.hpp"
 
-#include "../load/report.hpp"
+#include "../common/report.hpp"
 
 #include <pinshard/net/units.hpp>
 
@@ -17,7 +17,9 @@ namespace plan {
 namespace {
 
 using json = nlohmann::ordered_json;
-using load::with_commas;
+using cli::row;
+using cli::seconds_in;
+using cli::with_commas;
 using namespace std::chrono_literals;
 
 // Past about this share of the CPU time, the queue for a core grows steeply.
@@ -80,10 +82,6 @@ std::string rounded(double amount) {
   return digits;
 }
 
-std::string row(std::string_view label, std::string_view value) {
-  return fmt::format("{:<13}{}\n", label, value);
-}
-
 std::string describe_workload(const report& whole) {
   std::string text;
   if (whole.measured) {
@@ -93,10 +91,10 @@ std::string describe_workload(const report& whole) {
                             rounded(whole.measured->seconds), whole.measured->busy_share * 100));
   }
   const workload& given = whole.given;
-  const std::string waiting = given.io > 0ns ? load::readable(given.io) + " of" : "no";
+  const std::string waiting = given.io > 0ns ? cli::readable(given.io) + " of" : "no";
   return text + row("workload",
                     fmt::format("{} of CPU and {} waiting a request, on {}",
-                                load::readable(given.cpu), waiting, counted(given.cores, "core")));
+                                cli::readable(given.cpu), waiting, counted(given.cores, "core")));
 }
 
 std::string describe_forecast(const forecast& expected) {
@@ -148,10 +146,6 @@ std::string describe_demand(request_rate rate, const demand& needed) {
              fmt::format("{} in flight and {}: {}% of the CPU time",
                          counted(needed.concurrency, "request"), counted(needed.cores, "core"),
                          rounded(needed.utilisation * 100)));
-}
-
-double seconds_in(pinshard::duration span) {
-  return std::chrono::duration<double>(span).count();
 }
 
 }  // namespace

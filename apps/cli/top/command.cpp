@@ -1,16 +1,15 @@
 // Reads the flags, and samples the server until it is time to stop.
 #include "command.hpp"
 
+#include "../common/report.hpp"
 #include "screen.hpp"
 
 #include <pinshard/net/tool.hpp>
 
-#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
-#include <cstdio>
 #include <span>
 #include <thread>
 
@@ -60,9 +59,7 @@ result<> print_frames(view& seen, const settings& chosen) {
     for (const line& each : compose(seen, room)) {
       if (!each.text.empty()) frame += each.text + "\n";
     }
-    if (std::puts(frame.c_str()) < 0 || std::fflush(stdout) != 0) {
-      return error::from_errno(errno, "writing a frame");
-    }
+    if (!cli::print(frame + "\n")) return error::from_errno(errno, "writing a frame");
   }
   return seen.failure;
 }

@@ -15,6 +15,8 @@
 namespace tune {
 namespace {
 
+using cli::owned_fd;
+
 /// A pipe holds no more by default, so one read empties it.
 constexpr std::size_t pipe_size = std::size_t{64} * 1024;
 constexpr std::size_t most_kept = 4 * pipe_size;

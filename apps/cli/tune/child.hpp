@@ -1,8 +1,8 @@
 // A program that the tuner runs, and what it has written.
 #pragma once
 
+#include "../common/owned_fd.hpp"
 #include "keeper.hpp"
-#include "owned_fd.hpp"
 
 #include <poll.h>
 #include <sys/types.h>
@@ -45,14 +45,14 @@ class child {
   struct stream {
     void take_in();
 
-    owned_fd source;
+    cli::owned_fd source;
     std::string text;
   };
 
   bool start(const launch& wanted);
 
   pid_t keeper_ = -1;
-  owned_fd lifeline_;
+  cli::owned_fd lifeline_;
   stream output_;
   stream log_;
   std::optional<ending> ended_;

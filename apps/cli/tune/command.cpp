@@ -1,7 +1,8 @@
 // Runs the tuning, writes its files and picks the exit code.
 #include "command.hpp"
 
-#include "../plan/machine.hpp"
+#include "../common/machine.hpp"
+#include "../common/report.hpp"
 #include "output_files.hpp"
 #include "reports.hpp"
 #include "summary.hpp"
@@ -12,7 +13,6 @@
 #include <fmt/format.h>
 
 #include <cerrno>
-#include <cstdio>
 
 namespace tune {
 namespace {
@@ -31,7 +31,7 @@ Any flag that is not listed below goes to pinshard load.
 void warn_about(const request& wanted, progress_bar& progress) {
   if (wanted.cpus.overlaps()) {
     progress.say("warning: the server and the load share CPUs, so each slows the other");
-  } else if (const auto quota = plan::cores_here();
+  } else if (const auto quota = cli::cores_here();
              quota && *quota < wanted.cpus.server.size() + wanted.cpus.load.size()) {
     progress.say(
         fmt::format("warning: the server and the load share a quota of {} CPUs: give them "
@@ -58,12 +58,10 @@ result<> publish(const request& wanted, const findings& found) {
   const result<> html = write_file(wanted.html_file, as_html(wanted, found));
   std::string report = wanted.json ? as_json(wanted, found) : as_text(wanted, found);
   if (!wanted.json && toml && html) {
-    report += fmt::format("{:<13}{} and {}\n", "written", printable(wanted.toml_file),
-                          printable(wanted.html_file));
+    report += cli::row("written", fmt::format("{} and {}", printable(wanted.toml_file),
+                                              printable(wanted.html_file)));
   }
-  if (std::fputs(report.c_str(), stdout) < 0 || std::fflush(stdout) != 0) {
-    return error::from_errno(errno, "cannot write to standard output");
-  }
+  if (!cli::print(report)) return error::from_errno(errno, "cannot write to standard output");
   if (!toml || !html) return toml ? html : toml;
   if (wanted.aim.admits(found.expected())) return {};
   return error(errc::failed,

@@ -1,7 +1,7 @@
 // Reads the machine's cores, and shares them out.
 #include "cpus.hpp"
 
-#include "../load/text.hpp"
+#include "../common/refusal.hpp"
 
 #include <sched.h>
 
@@ -16,7 +16,7 @@ namespace tune {
 namespace {
 
 using namespace pinshard;
-using load::refusal;
+using cli::refusal;
 
 /// The most that Linux can be built for, which one cpu_set_t does not hold.
 constexpr unsigned most_cpus = 8192;

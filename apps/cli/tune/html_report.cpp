@@ -1,9 +1,9 @@
 // The findings as a web page with plots.
 #include "reports.hpp"
 
+#include "../common/report.hpp"
 #include "../html/page.hpp"
 #include "../html/plot.hpp"
-#include "../load/report.hpp"
 #include "summary.hpp"
 
 #include <fmt/format.h>
@@ -39,7 +39,7 @@ std::string plot_runs(std::string_view subject, std::string_view noun,
                         .spell_value = describe_rate};
   html::line_plot tails{.title = fmt::format("{}: p99", subject), .labels = rates.labels};
   tails.spell_value = [](double value) {
-    return load::readable(pinshard::duration(std::llround(value)));
+    return cli::readable(pinshard::duration(std::llround(value)));
   };
   for (const auto& [name, runs] : all) {
     rates.curves.push_back({.name = name});

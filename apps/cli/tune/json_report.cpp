@@ -1,6 +1,8 @@
 // The findings as one JSON object.
 #include "reports.hpp"
 
+#include "../common/report.hpp"
+
 #include <nlohmann/json.hpp>
 
 namespace tune {
@@ -51,7 +53,7 @@ std::string as_json(const request& wanted, const findings& found) {
               {"ruled_out", found.failures},
               {"server_cpus", wanted.cpus.server},
               {"load_cpus", wanted.cpus.load},
-              {"seconds", std::chrono::duration<double>(found.elapsed).count()},
+              {"seconds", cli::seconds_in(found.elapsed)},
               {"runs", json::array()}};
   for (const auto& [tried, figures] : found.runs) {
     report["runs"].emplace_back(figures_of(figures))["settings"] = tried;

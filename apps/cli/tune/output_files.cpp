@@ -1,8 +1,8 @@
 // Opens the files, once to try and once to write.
 #include "output_files.hpp"
 
-#include "../load/text.hpp"
-#include "owned_fd.hpp"
+#include "../common/owned_fd.hpp"
+#include "../common/refusal.hpp"
 
 #include <fcntl.h>
 
@@ -28,7 +28,7 @@ result<> check_writable(const std::string& path) {
   // Opening a pipe to try it would end its reader's input.
   if (fs::exists(status))
     return access(path.c_str(), W_OK) == 0 ? error() : unwritable(path, errno);
-  const owned_fd made(open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666));
+  const cli::owned_fd made(open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666));
   if (!made) return unwritable(path, errno);
   // If the path is a link, it is the file behind it that is new.
   fs::remove(fs::canonical(path, ignored), ignored);
@@ -52,11 +52,11 @@ result<> check_outputs(const request& wanted) {
   for (const std::string& path : {wanted.toml_file, wanted.html_file}) {
     if (result<> writable = check_writable(path); !writable) return writable;
     if (std::ranges::any_of(configs, [&](const auto& each) { return same_file(path, each); })) {
-      return load::refusal("{:?} is the server's own --config, whose settings would be lost", path);
+      return cli::refusal("{:?} is the server's own --config, whose settings would be lost", path);
     }
   }
   if (!same_file(wanted.toml_file, wanted.html_file)) return {};
-  return load::refusal("--out and --html are the same file");
+  return cli::refusal("--out and --html are the same file");
 }
 
 result<> write_file(const std::string& path, std::string_view text) {

@@ -1,6 +1,8 @@
 // Draws the bar.
 #include "progress_bar.hpp"
 
+#include "../common/report.hpp"
+
 #include <fmt/format.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -64,8 +66,7 @@ void progress_bar::replace_with(std::string line) {
 }
 
 std::string progress_bar::time_spent(duration elapsed) const {
-  return fmt::format("{} s of {:g} s", elapsed / 1s,
-                     std::chrono::duration<double>(budget_).count());
+  return fmt::format("{} s of {:g} s", elapsed / 1s, cli::seconds_in(budget_));
 }
 
 }  // namespace tune

@@ -1,7 +1,7 @@
 // The tuner's flags, and what follows from them.
 #include "request.hpp"
 
-#include "../load/text.hpp"
+#include "../common/refusal.hpp"
 #include "space.hpp"
 #include "statistics.hpp"
 
@@ -11,7 +11,7 @@ namespace tune {
 namespace {
 
 using namespace pinshard;
-using load::refusal;
+using cli::refusal;
 
 time_between time_from(duration least) {
   return {least, 168h};

@@ -1,7 +1,7 @@
 // The usual settings, and the checks on those that the user picks.
 #include "space.hpp"
 
-#include "../load/text.hpp"
+#include "../common/refusal.hpp"
 
 #include <algorithm>
 #include <cctype>
@@ -12,7 +12,7 @@ namespace tune {
 namespace {
 
 using namespace pinshard;
-using load::refusal;
+using cli::refusal;
 
 /// Those that tend to matter most come first, in case time runs out. None changes what a client may
 /// do, as a limit or a timeout would, and none keeps an idle server busy.

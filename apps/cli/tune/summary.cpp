@@ -1,7 +1,7 @@
 // Says what was done, and what came of it.
 #include "summary.hpp"
 
-#include "../load/report.hpp"
+#include "../common/report.hpp"
 
 #include <fmt/format.h>
 
@@ -63,12 +63,12 @@ std::string describe_verdict(const findings& found) {
 }  // namespace
 
 std::string describe_rate(double requests_per_second) {
-  return load::with_commas(static_cast<std::uint64_t>(std::round(requests_per_second)));
+  return cli::with_commas(static_cast<std::uint64_t>(std::round(requests_per_second)));
 }
 
 std::string describe(const measurement& run) {
   return fmt::format("{} a second, p99 {}", describe_rate(run.requests_per_second),
-                     load::readable(run.p99));
+                     cli::readable(run.p99));
 }
 
 std::vector<std::pair<std::string, std::string>> summary(const request& wanted,
@@ -105,7 +105,7 @@ std::vector<std::pair<std::string, std::string>> summary(const request& wanted,
 std::string as_text(const request& wanted, const findings& found, std::string_view margin) {
   std::string text;
   for (const auto& [label, value] : summary(wanted, found)) {
-    text += fmt::format("{}{:<13}{}\n", margin, label, value);
+    text += std::string(margin) + cli::row(label, value);
   }
   return text;
 }

@@ -1,7 +1,7 @@
 // Shares the budget between the search and the confirmation, and records their runs.
 #include "tuning.hpp"
 
-#include "../load/report.hpp"
+#include "../common/report.hpp"
 #include "summary.hpp"
 #include "trial.hpp"
 
@@ -47,7 +47,7 @@ class tuning {
     return error(errc::failed,
                  fmt::format("the budget is too short to try one setting and confirm it, as each "
                              "run takes {} in all: raise --budget, or lower --duration",
-                             load::readable(time_per_run())));
+                             cli::readable(time_per_run())));
   }
 
   result<> conclude() {

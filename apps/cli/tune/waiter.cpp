@@ -21,7 +21,7 @@ void occupy_closed_standard_streams() {
   }
 }
 
-owned_fd take_over_stop_signals() {
+cli::owned_fd take_over_stop_signals() {
   sigset_t signals;
   sigemptyset(&signals);
   sigaddset(&signals, SIGINT);
@@ -30,7 +30,7 @@ owned_fd take_over_stop_signals() {
   struct sigaction on_hang_up{};
   sigaction(SIGHUP, nullptr, &on_hang_up);
   if (on_hang_up.sa_handler != SIG_IGN) sigaddset(&signals, SIGHUP);
-  owned_fd source(signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK));
+  cli::owned_fd source(signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK));
   // Without it a signal just kills the tuner, and the keepers clean up.
   if (source) sigprocmask(SIG_BLOCK, &signals, nullptr);
   return source;

@@ -1,6 +1,7 @@
 // The one place where the tuner blocks, and so where it hears signals and keeps to its budget.
 #pragma once
 
+#include "../common/owned_fd.hpp"
 #include "child.hpp"
 
 #include <pinshard/reactor/clock.hpp>
@@ -31,7 +32,7 @@ class waiter {
   pinshard::duration budget_;
   std::function<void(pinshard::duration)> on_tick_;
   std::chrono::steady_clock::time_point began_ = std::chrono::steady_clock::now();
-  owned_fd signals_;
+  cli::owned_fd signals_;
   int signal_received_ = 0;
 };
 

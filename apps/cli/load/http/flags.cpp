@@ -1,13 +1,14 @@
 // Reads the flags for HTTP, and refuses those that contradict each other.
 #include "flags.hpp"
 
-#include "../text.hpp"
+#include "../../common/refusal.hpp"
 #include "request_file.hpp"
 
 namespace load {
 namespace {
 
 using namespace pinshard;
+using cli::refusal;
 
 constexpr std::int64_t deepest_pipeline = 10'000;
 

@@ -1,6 +1,7 @@
 // Checks the parts of a request, and puts them together.
 #include "request.hpp"
 
+#include "../../common/refusal.hpp"
 #include "../text.hpp"
 
 #include <fmt/format.h>
@@ -12,6 +13,7 @@ namespace load {
 namespace {
 
 using namespace pinshard;
+using cli::refusal;
 
 /// RFC 9110 section 5.6.2.
 bool is_token(std::string_view text) {

@@ -1,6 +1,7 @@
 // Reads a file of requests, a line at a time.
 #include "request_file.hpp"
 
+#include "../../common/refusal.hpp"
 #include "../text.hpp"
 
 #include <pinshard/net/units.hpp>
@@ -11,6 +12,7 @@ namespace load {
 namespace {
 
 using namespace pinshard;
+using cli::refusal;
 
 constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
 constexpr std::int64_t largest_weight = 1'000'000'000;

@@ -1,6 +1,7 @@
 // Reads and matches patterns of statuses.
 #include "status_set.hpp"
 
+#include "../../common/refusal.hpp"
 #include "../text.hpp"
 
 #include <algorithm>
@@ -22,7 +23,7 @@ pinshard::result<status_set> status_set::parse(std::string_view text) {
     patterns.emplace_back(trimmed({part.begin(), part.end()}));
   }
   if (patterns.empty() || !std::ranges::all_of(patterns, is_pattern)) {
-    return refusal("{:?} is not a list of statuses, such as 200 or 2xx,404", text);
+    return cli::refusal("{:?} is not a list of statuses, such as 200 or 2xx,404", text);
   }
   return status_set(std::move(patterns));
 }

@@ -8,7 +8,7 @@
 #include <fstream>
 #include <string>
 
-namespace plan {
+namespace cli {
 
 using namespace pinshard;
 
@@ -35,4 +35,4 @@ std::optional<std::uint64_t> available_bytes_here() {
   return std::nullopt;
 }
 
-}  // namespace plan
+}  // namespace cli

@@ -5,7 +5,7 @@
 
 #include <utility>
 
-namespace tune {
+namespace cli {
 
 class owned_fd {
  public:
@@ -26,4 +26,4 @@ class owned_fd {
   int number_;
 };
 
-}  // namespace tune
+}  // namespace cli

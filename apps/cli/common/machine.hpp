@@ -6,11 +6,11 @@
 #include <cstdint>
 #include <optional>
 
-namespace plan {
+namespace cli {
 
 [[nodiscard]] pinshard::result<unsigned> cores_here();
 [[nodiscard]] std::optional<std::uint64_t> open_files_here();
 /// Of the whole machine, whatever a cgroup allows.
 [[nodiscard]] std::optional<std::uint64_t> available_bytes_here();
 
-}  // namespace plan
+}  // namespace cli
