@@ -34,6 +34,7 @@ sched_lib = library(
     'src/scope.cpp',
     'src/semaphore.cpp',
     'src/shard.cpp',
+    'src/shard_life.cpp',
     'src/shard_options.cpp',
     'src/shard_threads.cpp',
     'src/shards.cpp',
