@@ -6,6 +6,7 @@ from contextlib import ExitStack
 import pytest
 
 from harness.backends import BACKEND, BACKEND_FLAGS
+from harness.certificates import Authority
 from harness.processes import Process, Server
 
 
@@ -25,6 +26,11 @@ def pytest_collection_modifyitems(items):
 def cleanup():
     with ExitStack() as stack:
         yield stack
+
+
+@pytest.fixture
+def authority(tmp_path):
+    return Authority(tmp_path)
 
 
 @pytest.fixture

@@ -3,7 +3,6 @@
 import re
 import signal
 from datetime import datetime, timezone
-from pathlib import Path
 
 import pytest
 
@@ -12,41 +11,26 @@ from bench.c10k.scenarios import rebalance
 from harness.output import missing_from
 from harness.programs import CLI, ECHO
 from harness.waiting import wait_until
+from harness.wrapper import Wrapper
 
 FEW_RESTARTS = "restarts --restarts 2 --interval 100ms --rate 500"
 
 
 @pytest.fixture
-def bench(bench, tmp_path):
-    """The server is started by a shell script, which notes its id and then runs `then`."""
-
-    def start(words, then=f'exec "{ECHO}" "$@"'):
-        (tmp_path / CLI.name).symlink_to(CLI)
-        script = tmp_path / ECHO.name
-        script.write_text(f'#!/bin/sh\necho $$ >"{tmp_path}/pid"\n{then}\n')
-        script.chmod(0o755)
-        return bench(words, programs=tmp_path)
-
-    return start
+def wrapper(tmp_path):
+    return Wrapper(tmp_path, ECHO)
 
 
 @pytest.fixture
-def descendants(tmp_path):
-    """Gives the ids of the server and its successors, ended or not, that have not been reaped."""
+def bench(bench, wrapper, tmp_path):
+    """The server is started by a shell script, which runs `then`."""
 
-    def find():
-        first = (tmp_path / "pid").read_text().strip() if (tmp_path / "pid").exists() else None
-        found = []
-        for stat in Path("/proc").glob("[0-9]*/stat"):
-            try:
-                group = stat.read_text().rpartition(")")[2].split()[2]
-            except OSError:
-                continue
-            if group == first:
-                found.append(stat.parent.name)
-        return found
+    def start(words, then=f'exec "{ECHO}" "$@"'):
+        (tmp_path / CLI.name).symlink_to(CLI)
+        wrapper.write(then)
+        return bench(words, programs=tmp_path)
 
-    return find
+    return start
 
 
 def test_overload_judges_each_target_and_shows_the_contrast(bench):
@@ -63,7 +47,7 @@ def test_overload_judges_each_target_and_shows_the_contrast(bench):
     assert len(re.findall(r"memory +\d.* MiB, then \+\d.*target flat", output)) == 4, output
 
 
-def test_restarts_judges_each_target_and_leaves_no_process(bench, descendants):
+def test_restarts_judges_each_target_and_leaves_no_process(bench, wrapper):
     output = bench(FEW_RESTARTS).expect_exit(0).output
     assert not missing_from(
         output,
@@ -73,7 +57,7 @@ def test_restarts_judges_each_target_and_leaves_no_process(bench, descendants):
         r"worst latency +\d",
     ), output
     assert output.count("target none: met") == 6, output
-    assert descendants() == []
+    assert wrapper.processes() == []
 
 
 def test_restarts_counts_requests_that_the_load_tool_sent_again(bench):
@@ -82,19 +66,19 @@ def test_restarts_counts_requests_that_the_load_tool_sent_again(bench):
     assert re.search(r"reset or closed on +[1-9]\d* requests +target none: missed", output), output
 
 
-def test_a_restart_that_fails_gets_one_line(bench, descendants):
+def test_a_restart_that_fails_gets_one_line(bench, wrapper):
     # The path is that of a descriptor, whose number in a successor is a listening socket's.
     run = bench(FEW_RESTARTS, then=f'exec 3<"{ECHO}"; exec /proc/self/fd/3 "$@"')
     assert "the restart has failed" in run.expect_complaint(1)
-    assert descendants() == []
+    assert wrapper.processes() == []
 
 
-def test_interrupted_restarts_leave_no_process(bench, descendants):
+def test_interrupted_restarts_leave_no_process(bench, wrapper):
     run = bench("restarts --restarts 1000 --interval 100ms --rate 500")
-    wait_until(lambda: len(descendants()) > 2, lambda: "the second successor")
+    wait_until(lambda: len(wrapper.processes()) > 2, lambda: "the second successor")
     run.send_signal(signal.SIGINT)
     assert "interrupted" in run.expect_complaint(128 + signal.SIGINT)
-    assert descendants() == []
+    assert wrapper.processes() == []
 
 
 def test_rebalance_judges_each_target(bench):

@@ -14,7 +14,6 @@ from types import SimpleNamespace
 import pytest
 
 from bench.c10k import options
-from bench.c10k.rig import readings
 from bench.c10k.soak import flatness, kinds, peer
 from bench.c10k.soak.event_loop import together
 from harness.backends import BACKEND, BACKEND_FLAGS, BACKEND_IN_THE_LOG
@@ -22,6 +21,7 @@ from harness.output import missing_from
 from harness.processes import Process
 from harness.programs import BUILD, CHECKOUT
 from harness.waiting import wait_until
+from harness.wrapper import Wrapper
 
 SERVER = BUILD / "bin" / "soak-server"
 SHORT = "soak --duration 3s --connections 100"
@@ -38,37 +38,26 @@ def faults(tmp_path_factory):
 
 
 @pytest.fixture
-def soak(bench, tmp_path, request):
-    """The servers are started by a shell script, which notes their ids and adds `flags`."""
+def wrapper(tmp_path):
+    return Wrapper(tmp_path, SERVER)
+
+
+@pytest.fixture
+def soak(bench, wrapper, tmp_path, request):
+    """The servers are started by a shell script, which adds `flags`."""
 
     def start(words, flags="", fault=None):
         backend, setting = BACKEND, ""
         if fault:
             backend = "epoll"
             setting = f'export FAULT="{fault}" LD_PRELOAD="{request.getfixturevalue("faults")}"'
-        script = tmp_path / SERVER.name
-        script.write_text(
-            f'#!/bin/sh\necho $$ >>"{tmp_path}/pids"\n{setting}\n'
-            f'exec "{SERVER}" "$@" --backend {backend} {flags}\n'
-        )
-        script.chmod(0o755)
+        wrapper.write(f'{setting}\nexec "{SERVER}" "$@" --backend {backend} {flags}')
         return bench(words, programs=tmp_path)
 
     return start
 
 
-@pytest.fixture
-def servers(tmp_path):
-    """Gives the ids of the servers and their successors, ended or not, that are not yet reaped."""
-
-    def find():
-        firsts = (tmp_path / "pids").read_text().split() if (tmp_path / "pids").exists() else []
-        return [pid for first in firsts for pid in readings.session_of(int(first))]
-
-    return find
-
-
-def test_a_short_soak_has_every_kind_and_leaves_no_process(soak, bench, servers):
+def test_a_short_soak_has_every_kind_and_leaves_no_process(soak, bench, wrapper):
     # Three seconds do not warm the pools up.
     output = soak(f"{SHORT} --warm-up 1s --allowed-growth 16").expect_exit(0).output
     table = bench.table("What happened")
@@ -86,14 +75,14 @@ def test_a_short_soak_has_every_kind_and_leaves_no_process(soak, bench, servers)
     ), output
     assert output.count("as at the start: met") == 10, output
     assert "The steady server&#x27;s memory" in (bench.folder / "report.html").read_text()
-    assert servers() == []
+    assert wrapper.processes() == []
 
 
-def test_a_wrong_byte_ends_the_soak_and_is_shown(soak, bench, servers):
+def test_a_wrong_byte_ends_the_soak_and_is_shown(soak, bench, wrapper):
     line = soak(UNTIL_A_FAULT, fault="garbles").expect_complaint(1)
     assert re.search(r"a wrong byte from the \w+ server, .*: at offset \d.* in place of ", line)
     assert "a wrong byte" in bench.results["failures"][-1]
-    assert servers() == []
+    assert wrapper.processes() == []
 
 
 def test_a_lost_reply_ends_the_soak(soak):
@@ -164,13 +153,13 @@ def test_a_warning_in_a_servers_log_fails_the_soak(soak):
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM], ids=lambda each: each.name)
-def test_an_interrupted_soak_reports_its_counts_and_leaves_no_process(soak, bench, servers, ending):
+def test_an_interrupted_soak_reports_its_counts_and_leaves_no_process(soak, bench, wrapper, ending):
     run = soak("soak --duration 8h --connections 10 --restart-interval 100ms")
-    wait_until(lambda: len(servers()) > 2, lambda: "a successor")
+    wait_until(lambda: len(wrapper.processes()) > 2, lambda: "a successor")
     run.send_signal(ending)
     assert "interrupted" in run.expect_complaint(128 + signal.SIGINT)
     assert bench.table("What happened")["bytes checked"]["steady"]["value"] > 0
-    assert servers() == []
+    assert wrapper.processes() == []
 
 
 def is_running(pid):
@@ -180,17 +169,22 @@ def is_running(pid):
     return False
 
 
-def test_a_killed_soak_leaves_no_successor(soak, servers):
+def test_a_killed_soak_leaves_no_successor(soak, wrapper):
+    def survivors():
+        return list(filter(is_running, wrapper.processes()))
+
     run = soak("soak --duration 8h --connections 10 --restart-interval 100ms")
     met = set()
     # The first successor has taken over once it has one of its own.
-    wait_until(lambda: met.update(servers()) or len(met) > 3, lambda: "a second successor")
+    wait_until(
+        lambda: met.update(wrapper.processes()) or len(met) > 3, lambda: "a second successor"
+    )
     run.send_signal(signal.SIGKILL)
     run.expect_exit(-signal.SIGKILL)
     try:
-        wait_until(lambda: not any(map(is_running, servers())), lambda: f"the end of {servers()}")
+        wait_until(lambda: not survivors(), lambda: f"the end of {survivors()}")
     finally:
-        for pid in filter(is_running, servers()):
+        for pid in survivors():
             os.kill(pid, signal.SIGKILL)
 
 

@@ -16,11 +16,6 @@ MODES = {"tls": "tcp", "https": "http", "wss": "ws"}
 
 
 @pytest.fixture
-def authority(tmp_path):
-    return Authority(tmp_path)
-
-
-@pytest.fixture
 def serve_at_path(launch_server, tmp_path):
     def start(*flags):
         path = tmp_path / "socket"

@@ -8,17 +8,11 @@ import subprocess
 
 import pytest
 
-from harness.certificates import Authority
 from harness.clients import MIB, echoes, receive_to_end
 from harness.programs import ECHO
 from harness.waiting import PATIENCE_S
 
 VERSIONS = pytest.mark.parametrize("version", ["TLSv1_2", "TLSv1_3"])
-
-
-@pytest.fixture
-def authority(tmp_path):
-    return Authority(tmp_path)
 
 
 @pytest.fixture

@@ -7,7 +7,6 @@ import socket
 import pytest
 
 from harness.admin import Admin
-from harness.certificates import Authority
 from harness.programs import ECHO
 from harness.waiting import PATIENCE_S
 
@@ -87,8 +86,8 @@ def test_a_path_is_refused(launch_server, tmp_path):
     assert "UDP needs a host and a port" in server.expect_complaint(1)
 
 
-def test_a_certificate_is_refused(launch_server, tmp_path):
-    server = launch_server(*UDP_ECHO, *Authority(tmp_path).issue().flags)
+def test_a_certificate_is_refused(launch_server, authority):
+    server = launch_server(*UDP_ECHO, *authority.issue().flags)
     assert "--mode udp has no TLS" in server.expect_complaint(1)
 
 

@@ -6,7 +6,6 @@ import subprocess
 
 import pytest
 
-from harness.certificates import Authority
 from harness.clients import echoes
 from harness.programs import CLI, ECHO
 from harness.succession import activated_with
@@ -75,8 +74,7 @@ def test_a_service_managers_socket_is_served_and_left_in_place(serve_there, path
     assert path.exists()
 
 
-def test_curl_speaks_https_through_it(serve_there, path, tmp_path):
-    authority = Authority(tmp_path)
+def test_curl_speaks_https_through_it(serve_there, path, authority):
     serve_there("--mode", "http", *authority.issue().flags)
     curl = [
         "curl",

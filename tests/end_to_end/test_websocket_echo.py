@@ -10,7 +10,6 @@ from contextlib import closing
 import pytest
 import websockets
 
-from harness.certificates import Authority
 from harness.programs import ECHO
 from harness.waiting import PATIENCE_S
 from harness.websocket_clients import OPTIONS, connect, read_to_end, run
@@ -40,8 +39,7 @@ def test_text_comes_back_as_text_and_binary_as_binary_on_any_path(serve):
     run(expect_echoes_at(server, "/any/path?at=all", origin="https://elsewhere.example"))
 
 
-def test_it_echoes_over_tls(serve, tmp_path):
-    authority = Authority(tmp_path)
+def test_it_echoes_over_tls(serve, authority):
     server = serve(ECHO, "--mode", "ws", *authority.issue().flags)
     run(expect_echoes_at(server, scheme="wss", ssl=authority.client_context()))
 

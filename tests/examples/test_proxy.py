@@ -12,8 +12,8 @@ from pathlib import Path
 
 import pytest
 
+from bench.c10k.rig.nginx import configuration
 from harness.admin import Admin
-from harness.certificates import Authority
 from harness.clients import MIB, receive_to_end, send_until_blocked
 from harness.programs import PROXY, is_sanitized
 from harness.python_server import serving
@@ -21,22 +21,8 @@ from harness.waiting import PATIENCE_S, wait_until
 
 HUGE = (32 if is_sanitized() else 256) * MIB
 
-# Without a master the one process is the worker, so a signal reaches it. Every path is ours,
-# because the built-in ones belong to root.
-NGINX_CONFIGURATION = """
-daemon off;
-master_process off;
-pid nginx.pid;
-events { worker_connections 512; }
-http {
-  access_log off;
-  keepalive_requests 1000000000;
+NGINX_HTTP = """
   client_max_body_size 0;
-  client_body_temp_path body;
-  fastcgi_temp_path fastcgi;
-  proxy_temp_path proxy;
-  scgi_temp_path scgi;
-  uwsgi_temp_path uwsgi;
   server {
     %s
     root site;
@@ -46,7 +32,6 @@ http {
     location /zipped/ { alias site/; gzip on; gzip_types *; gzip_proxied any; }
     location /small/ { client_max_body_size 1k; }
   }
-}
 """
 
 
@@ -62,7 +47,8 @@ class Nginx:
         if identity:
             listen += f" ssl; ssl_certificate {identity.certificate}"
             listen += f"; ssl_certificate_key {identity.key}"
-        (folder / "nginx.conf").write_text(NGINX_CONFIGURATION % f"{listen};")
+        text = configuration(events="worker_connections 512;", http=NGINX_HTTP % f"{listen};")
+        (folder / "nginx.conf").write_text(text)
         self.start()
 
     def start(self):
@@ -222,8 +208,7 @@ def test_max_forwards_counts_down_for_options_and_trace(
 
 
 @pytest.mark.parametrize("chunked", [False, True])
-def test_large_bodies_go_up_and_down_through_tls(nginx, start_proxy, tmp_path, chunked):
-    authority = Authority(tmp_path)
+def test_large_bodies_go_up_and_down_through_tls(nginx, start_proxy, authority, tmp_path, chunked):
     proxy = start_proxy(nginx.url, *authority.issue().flags)
     trust = ["--cacert", authority.certificate]
     data = random.randbytes(8 * MIB)
@@ -235,8 +220,7 @@ def test_large_bodies_go_up_and_down_through_tls(nginx, start_proxy, tmp_path, c
     assert curl(*trust, *download) == data
 
 
-def test_an_upstream_with_tls_is_verified_and_reused(start_nginx, start_proxy, tmp_path):
-    authority = Authority(tmp_path)
+def test_an_upstream_with_tls_is_verified_and_reused(start_nginx, start_proxy, authority):
     nginx = start_nginx(authority.issue(hosts=["127.0.0.1"]))
     trusting = {"SSL_CERT_FILE": str(authority.certificate)}
     proxy = start_proxy(nginx.url, env=trusting)
@@ -365,8 +349,8 @@ def test_a_full_pool_queues_and_then_gives_503(nginx, start_proxy, launch):
     assert queued.expect_exit(0).output == "Hello, World!"
 
 
-def test_wrk_gets_only_good_answers_over_a_few_connections(nginx, start_proxy, launch, tmp_path):
-    flags = ["--shards", 2, "--upstream-connections", 4, *Authority(tmp_path).issue().flags]
+def test_wrk_gets_only_good_answers_over_a_few_connections(nginx, start_proxy, launch, authority):
+    flags = ["--shards", 2, "--upstream-connections", 4, *authority.issue().flags]
     proxy = start_proxy(nginx.url, *flags)
     before = int(ask(f"{nginx.url}/hello")[1]["x-connection"][0])
     wrk = launch("wrk", "-t1", "-c32", "-d1h", "--timeout", "60s", f"{proxy.url}/hello")

@@ -5,7 +5,6 @@ Run as a program it takes its calls from standard input, a line each, and ends w
 
 import json
 import os
-import resource
 import shutil
 import signal
 import socket
@@ -31,8 +30,7 @@ class Keeper:
         self._programs, self._address = programs.absolute(), address
         self._running: dict[int, tuple[Child, ExitStack]] = {}
         # Not every server raises its own limit.
-        _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
-        resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+        machine.raise_open_files()
 
     def close(self) -> None:
         for pid in list(self._running):

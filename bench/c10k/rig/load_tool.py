@@ -13,6 +13,7 @@ from ..failure import Failure, ReportedFailure
 from .processes import Child, Command, program, start
 
 SAMPLE_INTERVAL_S = 0.2
+POLL_INTERVAL_S = 0.01
 
 # How long the load tool may take, beyond the run itself, to connect and to close.
 OVERTIME_S = 20
@@ -73,6 +74,15 @@ def as_time(seconds: float) -> str:
 def command(programs: Path, target: str, seconds: float, flags: Sequence[str]) -> Command:
     duration = ["--duration", as_time(seconds)]
     return [program(programs, "pinshard"), "load", target, "--json", *duration, *flags]
+
+
+def await_sending(load: Child, within_s: float) -> None:
+    """Its progress line starts to count requests once every connection is open."""
+    deadline = time.monotonic() + within_s
+    while "requests checked" not in load.read_log():
+        load.require_running(grace_s=POLL_INTERVAL_S)
+        if time.monotonic() >= deadline:
+            raise Failure(f"pinshard load did not begin to send within {within_s} s")
 
 
 def _await_output(load: Child, within_s: float, meanwhile: Callable[[], object]) -> str:

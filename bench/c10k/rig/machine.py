@@ -83,6 +83,12 @@ def place(
     return Placement(server, left[: 2 * len(server)])
 
 
+def raise_open_files() -> None:
+    """To the hard limit, for this process and those that it starts."""
+    _, hard_limit = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (hard_limit, hard_limit))
+
+
 def require_open_files(connections: int, flag: str = "--connections") -> None:
     """Only the hard limit matters, because each program raises its own soft one."""
     _, hard_limit = resource.getrlimit(resource.RLIMIT_NOFILE)

@@ -1,22 +1,35 @@
-"""How Debian's nginx is run as a rival: one worker, in a temporary folder, as any user."""
+"""How Debian's nginx is run: one worker, in a temporary folder, as any user."""
 
-# Without a master, the one process is the worker, which cannot outlive the benchmark. Every path is
-# ours, because the built-in ones belong to root.
-CONFIGURATION = """
+# Without a master, the one process is the worker, so a signal reaches it and nothing outlives it.
+# Every path is ours, because the built-in ones belong to root.
+_FRAME = """
 daemon off;
 master_process off;
 pid nginx.pid;
-events { worker_connections 32768; multi_accept on; }
+events { %s }
 http {
   access_log off;
-  server_tokens off;
   keepalive_requests 1000000000;
-  keepalive_timeout 1h;
   client_body_temp_path body;
   fastcgi_temp_path fastcgi;
   proxy_temp_path proxy;
   scgi_temp_path scgi;
   uwsgi_temp_path uwsgi;
+%s
+}
+"""
+
+
+def configuration(*, events: str, http: str) -> str:
+    """A whole file, from the caller's own lines of those two blocks."""
+    return _FRAME % (events, http)
+
+
+CONFIGURATION = configuration(
+    events="worker_connections 32768; multi_accept on;",
+    http="""
+  server_tokens off;
+  keepalive_timeout 1h;
   server {
     listen {address}:{port} backlog=4096;
     location = /plaintext {
@@ -24,8 +37,8 @@ http {
       return 200 "Hello, World!";
     }
   }
-}
-"""
+""",
+)
 
 COMMAND = ("nginx", "-p", ".", "-c", "nginx.conf", "-e", "stderr")
 FILES = (("nginx.conf", CONFIGURATION),)

@@ -1,6 +1,5 @@
 """Races the native stack over memif against the kernel's on loopback."""
 
-import re
 import statistics
 import time
 from collections.abc import Callable
@@ -9,13 +8,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .. import options as option
-from ..failure import Failure
 from ..report import cells, journal
 from ..rig import load_tool, machine, race, readings, stacks, stats
 from ..rig.lane import SATURATED
 from ..rig.load_tool import LoadReport
 from ..rig.machine import Placement
-from ..rig.processes import ANSWER_TIMEOUT_S, Child, start
+from ..rig.processes import ANSWER_TIMEOUT_S, start
 from ..rig.track import method
 from .idle import SETTLE_S
 
@@ -86,15 +84,6 @@ def _report_race(options: Options, placement: Placement, connections: int) -> No
     journal.row("ratio of rates", cells.interval(ratio, 2), cells.at_least(ratio, TARGET_RATIO))
 
 
-def _await_connections(load: Child) -> None:
-    """The load's progress line starts to count seconds once every connection is open."""
-    deadline = time.monotonic() + ANSWER_TIMEOUT_S
-    while not re.search(r"^\d+ s of ", load.read_log(), re.MULTILINE):
-        load.require_running(grace_s=0.05)
-        if time.monotonic() > deadline:
-            raise Failure(f"pinshard load did not connect within {ANSWER_TIMEOUT_S} s")
-
-
 def _report_idle(options: Options, placement: Placement) -> None:
     journal.heading(f"The native stack at rest, with {options.connections:,} connections")
     journal.progress("watching the idle server")
@@ -103,7 +92,7 @@ def _report_idle(options: Options, placement: Placement) -> None:
         flags = [*link.load_flags(options.connections), "--rate", "0.001"]
         seconds = options.idle_seconds + ANSWER_TIMEOUT_S
         with start(load_tool.command(options.programs, link.target, seconds, flags)) as load:
-            _await_connections(load)
+            load_tool.await_sending(load, ANSWER_TIMEOUT_S)
             time.sleep(SETTLE_S)
             pid = link.server.pid
             cpu_before, switches_before = readings.cpu_ns(pid), readings.context_switches(pid)

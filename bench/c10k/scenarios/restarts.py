@@ -5,10 +5,9 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 
 from .. import options as option
-from ..failure import Failure
 from ..report import cells, journal
 from ..rig import load_tool, machine
-from ..rig.lineage import POLL_INTERVAL_S, Lineage, start_lineage
+from ..rig.lineage import Lineage, start_lineage
 from ..rig.load_tool import LoadReport
 from ..rig.processes import START_TIMEOUT_S, Child, pinshard_echo, start
 
@@ -27,14 +26,6 @@ class Options(option.Common):
     restarts: int = option.count("--restarts", 20, "times to restart the server")
     interval_seconds: float = option.seconds("--interval", "500ms", "the time from one to the next")
     rate: int = option.count("--rate", 10_000, "requests a second, a fifth on new connections")
-
-
-def _await_sending(load: Child) -> None:
-    deadline = time.monotonic() + START_TIMEOUT_S
-    while "requests checked" not in load.read_log():
-        load.require_running(grace_s=POLL_INTERVAL_S)
-        if time.monotonic() >= deadline:
-            raise Failure(f"pinshard load did not begin to send within {START_TIMEOUT_S} s")
 
 
 def _restart_under(loads: list[Child], servers: Lineage, options: Options) -> int:
@@ -83,7 +74,7 @@ def run(options: Options) -> None:
             command = load_tool.command(options.programs, target, seconds, flags)
             loads.append(stack.enter_context(start(command)))
         for load in loads:
-            _await_sending(load)
+            load_tool.await_sending(load, START_TIMEOUT_S)
         done = _restart_under(loads, servers, options)
         reports = [load_tool.await_report(load, seconds) for load in loads]
 

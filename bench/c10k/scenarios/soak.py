@@ -6,7 +6,6 @@ A restart would hide a leak, so only one of them is restarted, and the other is 
 import asyncio
 import dataclasses
 import random
-import resource
 import time
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
@@ -187,8 +186,7 @@ def _judge_log(subject: Subject) -> None:
 
 def run(options: Options) -> None:
     machine.require_open_files(options.connections + options.restarted_connections)
-    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+    machine.raise_open_files()
     with ExitStack() as stack:
         subjects = steady, restarted = [
             stack.enter_context(start_subject(f"the {name} server", options.programs))
