@@ -7,9 +7,11 @@ suites += {
   'native': [
     native_internals_dep,
     files(
+      'closing_test.cpp',
+      'congestion_test.cpp',
       'host_test.cpp',
       'network.cpp',
-      'opening_closing_test.cpp',
+      'opening_test.cpp',
       'receiving_test.cpp',
       'script.cpp',
       'sending_test.cpp',
