@@ -3,7 +3,6 @@
 #include "tcp_test.hpp"
 
 #include <atomic>
-#include <future>
 
 namespace pinshard::test {
 namespace {

@@ -2,7 +2,6 @@
 #include "../../net/src/tcp/stream.hpp"
 #include "server_test.hpp"
 
-#include <atomic>
 #include <vector>
 
 namespace pinshard::test {
@@ -21,10 +20,6 @@ task<> restless_echo(tcp::connection& peer) {
     co_await peer.write(std::move(data)).or_fail();
     co_await change_shard(peer).or_fail();
   }
-}
-
-std::uint64_t total_of(counter which) {
-  return counters_of(0)[which] + counters_of(1)[which];
 }
 
 task<> expect_nothing_queued() {

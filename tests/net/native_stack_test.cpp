@@ -12,10 +12,6 @@ namespace {
 
 using testing::HasSubstr;
 
-std::uint64_t total_of(counter which) {
-  return counters_of(0)[which] + counters_of(1)[which];
-}
-
 /// Clients on both shards, each with its own text.
 task<> echo_from_every_shard(const address& server, unsigned clients, std::size_t size) {
   return on_every_shard([=] {

@@ -1,8 +1,6 @@
 // The buffered reader.
 #include "tcp_test.hpp"
 
-#include <vector>
-
 namespace pinshard::test {
 namespace {
 

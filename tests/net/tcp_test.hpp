@@ -1,6 +1,7 @@
 // What the TCP tests share: connected pairs, test data, and the set-ups that they run on.
 #pragma once
 
+#include "../support/echo.hpp"
 #include "../support/task_test.hpp"
 #include "carrier.hpp"
 #include "simulated_stack.hpp"
@@ -94,14 +95,6 @@ inline task<std::string> read_text(tcp::connection& from, std::size_t size = std
     text += data.text();
   }
   co_return text;
-}
-
-inline task<> echo(tcp::connection& peer) {
-  for (;;) {
-    buffer data = co_await peer.read().or_fail();
-    if (data.empty()) co_return;
-    co_await peer.write(std::move(data)).or_fail();
-  }
 }
 
 inline task<> expect_echo(tcp::connection& client, std::string text = "ping") {

@@ -6,7 +6,6 @@
 
 #include <array>
 #include <string>
-#include <thread>
 
 namespace pinshard::test {
 namespace {

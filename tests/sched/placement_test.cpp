@@ -8,7 +8,6 @@
 
 #include <cstdlib>
 #include <fstream>
-#include <numeric>
 
 namespace pinshard::detail {
 namespace {

@@ -1,7 +1,6 @@
 // Sleeping, deadlines and shields.
 #include "../support/task_test.hpp"
 
-#include <algorithm>
 #include <thread>
 #include <vector>
 

@@ -1,6 +1,7 @@
 // Tests whose body is a simulation.
 #pragma once
 
+#include "../support/echo.hpp"
 #include "../support/errors.hpp"
 
 #include <pinshard/net/simulation.hpp>
@@ -22,14 +23,6 @@ inline void expect_to_pass(const sim::body& main, sim::options settings = {.seed
 
 inline std::string failure_of(const sim::body& main, const sim::options& settings = {}) {
   return sim::run(1, settings, main).failure.message();
-}
-
-inline task<> echo(tcp::connection& peer) {
-  for (;;) {
-    buffer data = co_await peer.read().or_fail();
-    if (data.empty()) co_return;
-    co_await peer.write(std::move(data)).or_fail();
-  }
 }
 
 inline task<> ping(tcp::connection& server) {

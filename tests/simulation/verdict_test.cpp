@@ -9,7 +9,6 @@
 
 #include <csignal>
 #include <cstdlib>
-#include <set>
 #include <sstream>
 
 namespace pinshard::test {

@@ -26,12 +26,6 @@ inline bool block_until(const std::function<bool()>& holds) {
   return holds();
 }
 
-inline std::uint64_t total_of(counter which) {
-  std::uint64_t total = 0;
-  for (unsigned shard = 0; shard < shard_count(); ++shard) total += counters_of(shard)[which];
-  return total;
-}
-
 /// Computes until it is cancelled.
 inline job<> toil() {
   for (;;) co_await checkpoint();

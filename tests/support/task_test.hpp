@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backend.hpp"
+#include "counts.hpp"
 #include "errors.hpp"
 
 #include <pinshard/sched/event.hpp>
@@ -57,10 +58,6 @@ task<detail::value_of_work<Work>> cancel_once_waiting(Work work) {
     scope.spawn([&] { scope.cancel(); });
   }).or_fail();
   co_return co_await std::move(outcome).value_or(errc::failed).or_fail();
-}
-
-inline std::uint64_t count_of(counter which) {
-  return counters_of(this_shard())[which];
 }
 
 /// Counts its living copies.

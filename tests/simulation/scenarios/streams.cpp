@@ -3,6 +3,7 @@
 #include "scenarios.hpp"
 
 #include "../../../net/src/tcp/stream.hpp"
+#include "../../support/counts.hpp"
 
 #include <pinshard/net/log.hpp>
 #include <pinshard/net/tcp.hpp>
@@ -12,6 +13,8 @@
 
 namespace pinshard::scenarios {
 namespace {
+
+using test::total_of;
 
 constexpr unsigned server_host = 2;
 constexpr std::uint16_t port = 7;
@@ -49,12 +52,6 @@ task<> echo(tcp::connection& peer, exchange& plan) {
       co_await fail(errc::moved);
     }
   }
-}
-
-std::uint64_t total_of(counter which) {
-  std::uint64_t total = 0;
-  for (unsigned shard = 0; shard != shard_count(); ++shard) total += counters_of(shard)[which];
-  return total;
 }
 
 task<> run_server(exchange& plan) {
