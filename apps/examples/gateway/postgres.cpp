@@ -1,3 +1,4 @@
+// Connects, sends a query and reads its answer, without blocking the shard.
 #include "postgres.hpp"
 
 #include <pinshard/net/log.hpp>

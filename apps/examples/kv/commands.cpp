@@ -1,3 +1,4 @@
+// The commands that the store knows, and their arguments.
 #include "commands.hpp"
 
 #include <pinshard/sched/shards.hpp>

@@ -1,3 +1,4 @@
+// Parses arrays and inline commands, and spells replies.
 #include "protocol.hpp"
 
 #include <fmt/compile.h>

@@ -1,3 +1,4 @@
+// Finds, stores and expires keys, within the limit on memory.
 #include "store.hpp"
 
 #include <pinshard/sched/metrics.hpp>
