@@ -32,13 +32,8 @@ socket_address::socket_address(const address& from) noexcept {
     size = sizeof filled;
   };
   if (from.kind() == address::family::unix_socket) {
-    sockaddr_un named{};
-    named.sun_family = AF_UNIX;
-    std::ranges::copy(from.path(), std::begin(named.sun_path));
-    if (from.path().starts_with('@')) named.sun_path[0] = '\0';
-    store(named);
-    // Every byte within the size is part of an abstract name.
-    size = static_cast<socklen_t>(path_offset + from.path().size());
+    const bool abstract = from.path().starts_with('@');
+    *this = of_unix_socket(std::string_view(from.path()).substr(abstract ? 1 : 0), abstract);
   } else if (from.kind() == address::family::ipv4) {
     sockaddr_in v4{};
     v4.sin_family = AF_INET;
@@ -53,6 +48,17 @@ socket_address::socket_address(const address& from) noexcept {
     std::ranges::copy(from.host_bytes(), std::begin(v6.sin6_addr.s6_addr));
     store(v6);
   }
+}
+
+socket_address socket_address::of_unix_socket(std::string_view name, bool abstract) noexcept {
+  sockaddr_un named{.sun_family = AF_UNIX, .sun_path = {}};
+  const std::size_t start = abstract ? 1 : 0;
+  const std::size_t copied = name.copy(&named.sun_path[start], address::longest_path);
+  socket_address made;
+  std::memcpy(&made.storage, &named, sizeof named);
+  // Every byte within the size is part of an abstract name.
+  made.size = static_cast<socklen_t>(path_offset + start + copied);
+  return made;
 }
 
 address socket_address::to_address() const {

@@ -7,6 +7,7 @@
 
 #include <cstddef>
 #include <span>
+#include <string_view>
 
 namespace pinshard::detail {
 
@@ -15,6 +16,8 @@ struct socket_address {
   socket_address() = default;
   /// address::family::any becomes the IPv6 wildcard.
   explicit socket_address(const address& from) noexcept;
+  /// For a name that need not be a valid address. It is cut off after address::longest_path bytes.
+  static socket_address of_unix_socket(std::string_view name, bool abstract) noexcept;
 
   /// An IPv4 peer of a socket for both families comes out as IPv4.
   [[nodiscard]] address to_address() const;

@@ -1,15 +1,15 @@
 // Reads LISTEN_FDS, and writes to NOTIFY_SOCKET.
 #include "service_manager.hpp"
 
+#include "../socket_address.hpp"
+
 #include <pinshard/net/log.hpp>
 #include <pinshard/net/units.hpp>
 #include <pinshard/reactor/detail/descriptor.hpp>
 
 #include <sys/socket.h>
-#include <sys/un.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <cerrno>
 #include <cstdlib>
 
@@ -32,16 +32,13 @@ int take_activated_count() {
 
 void notify_service_manager(std::string_view lines) {
   const char* given = std::getenv("NOTIFY_SOCKET");
-  const std::string_view path = given != nullptr ? given : "";
-  sockaddr_un manager{.sun_family = AF_UNIX, .sun_path = {}};
-  if (path.empty() || path.size() >= sizeof manager.sun_path) return;
-  std::ranges::copy(path, std::begin(manager.sun_path));
-  if (path.front() == '@') manager.sun_path[0] = '\0';
-  const auto size = static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + path.size());
+  const result<address> named = address::unix_socket(given != nullptr ? given : "");
+  if (!named) return;
 
+  socket_address manager(*named);
   const descriptor sender(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0));
-  if (!sender || sendto(sender.number(), lines.data(), lines.size(), MSG_NOSIGNAL,
-                        reinterpret_cast<const sockaddr*>(&manager), size) < 0) {
+  if (!sender || sendto(sender.number(), lines.data(), lines.size(), MSG_NOSIGNAL, manager.get(),
+                        manager.size) < 0) {
     log_warning("{}", error::from_errno(errno, "notifying the service manager"));
   }
 }

@@ -1,6 +1,7 @@
 // The two control sockets of a relayed memif port: the user's, and the driver's own.
 #include "sockets.hpp"
 
+#include "../../../socket_address.hpp"
 #include "../../../text.hpp"
 
 #include <pinshard/reactor/clock.hpp>
@@ -9,7 +10,6 @@
 #include <fmt/core.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
-#include <sys/un.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -20,7 +20,6 @@
 namespace pinshard::detail::native::dpdk::memif {
 namespace {
 
-constexpr std::size_t longest_path = sizeof(sockaddr_un::sun_path) - 1;
 constexpr auto wait_for_server = 2s;
 
 std::string last_error() {
@@ -33,11 +32,9 @@ std::string path_through(const descriptor& file) {
 
 /// `join` is bind() or connect().
 descriptor socket_at(const socket_name& name, int type, decltype(connect)* join) noexcept {
-  sockaddr_un address{.sun_family = AF_UNIX, .sun_path = {}};
-  const std::size_t size = name.path.copy(&address.sun_path[name.abstract ? 1 : 0], longest_path);
-  const auto length = static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + size + 1);
+  socket_address raw = socket_address::of_unix_socket(name.path, name.abstract);
   descriptor made(socket(AF_UNIX, type | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
-  if (made && join(made.number(), reinterpret_cast<sockaddr*>(&address), length) != 0) {
+  if (made && join(made.number(), raw.get(), raw.size) != 0) {
     const int number = errno;
     made.close();
     errno = number;
@@ -98,8 +95,9 @@ result<word_list> sockets::take_settings(const word_list& settings) {
       outer_.abstract = setting == "socket-abstract=yes";
     } else if (setting.starts_with("socket=")) {
       outer_.path = setting.substr(setting.find('=') + 1);
-      if (outer_.path.empty() || outer_.path.size() > longest_path) {
-        return bad_setting(setting, fmt::format("give a name of 1 to {} bytes", longest_path));
+      if (outer_.path.empty() || outer_.path.size() > address::longest_path) {
+        return bad_setting(setting,
+                           fmt::format("give a name of 1 to {} bytes", address::longest_path));
       }
     } else if (std::ranges::any_of(others, [&](auto* key) { return setting.starts_with(key); })) {
       left.push_back(setting);
