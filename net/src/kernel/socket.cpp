@@ -83,13 +83,20 @@ int get_own_name(int socket, sockaddr* name, socklen_t* size) noexcept {
   return os().getsockname(socket, name, size);
 }
 
-/// As getpeername, which fails once the peer has reset. The option still answers then, but only if
-/// it is offered no more room than the address needs.
-int get_last_peer_name(int socket, sockaddr* name, socklen_t* size) noexcept {
-  *size = sizeof(sockaddr_in6);
-  if (os().getsockopt(socket, SOL_SOCKET, SO_PEERNAME, name, size) == 0) return 0;
-  *size = sizeof(sockaddr_in);
-  return os().getsockopt(socket, SOL_SOCKET, SO_PEERNAME, name, size);
+/// getpeername fails once a TCP peer has reset. The option still answers then, but only if it is
+/// offered no more room than the address needs, and so would cut a Unix socket's name short.
+int get_peer_name(int socket, sockaddr* name, socklen_t* size) noexcept {
+  const socklen_t room = *size;
+  const auto ask_option = [&](socklen_t offered) {
+    *size = offered;
+    return os().getsockopt(socket, SOL_SOCKET, SO_PEERNAME, name, size) == 0;
+  };
+  const bool answered = ask_option(sizeof(sockaddr_in6)) || ask_option(sizeof(sockaddr_in));
+  if (answered && name->sa_family != AF_UNIX) return 0;
+  // Only a Unix socket's name can be shorter than both.
+  if (!answered && errno != EINVAL) return -1;
+  *size = room;
+  return getpeername(socket, name, size);
 }
 
 template <class Query>
@@ -164,8 +171,7 @@ result<address> local_address_of(const descriptor& socket) {
 }
 
 result<address> peer_address_of(const descriptor& socket) {
-  if (is_unix(socket)) return ask_for_address(socket, getpeername);
-  return ask_for_address(socket, get_last_peer_name);
+  return ask_for_address(socket, get_peer_name);
 }
 
 result<> set_no_delay(const descriptor& socket, bool on) {
