@@ -35,7 +35,7 @@ control_block& listening_port::accept() noexcept {
 void listening_port::take(const segment& arrived) {
   if (arrived.has(segment::rst)) return;
   if (arrived.has(segment::ack)) {
-    take_ack(arrived);
+    take_ack(arrived, nullptr);
   } else if (arrived.has(segment::syn) && !arrived.has(segment::fin)) {
     take_syn(arrived);
   }
@@ -73,13 +73,7 @@ bool listening_port::may_answer_a_cookie(const segment& ack) const noexcept {
   return !ack.has(segment::syn) && cookies_->any_out(engine_->time());
 }
 
-void listening_port::take_other_ack(control_block& half_open, const segment& ack) {
-  if (may_answer_a_cookie(ack) && engine_->keys().redeem(ack, engine_->time()))
-    half_open.give_way();
-  take_ack(ack);
-}
-
-void listening_port::take_ack(const segment& ack) {
+void listening_port::take_ack(const segment& ack, control_block* half_open) {
   if (!may_answer_a_cookie(ack)) {
     engine_->refuse(ack);
     return;
@@ -87,7 +81,9 @@ void listening_port::take_ack(const segment& ack) {
   const std::optional<syn_options> offer = engine_->keys().redeem(ack, engine_->time());
   // Only a peer's first segment can redeem its cookie. A later one that has overtaken that, even a
   // bare ACK, must not cost it the connection, and cannot be told from a stranger's.
-  if (!offer || !has_room()) return;
+  if (!offer) return;
+  if (half_open != nullptr) half_open->give_way();
+  if (!has_room()) return;
   if (!cookies_->note_redeemed(engine_->keys().fingerprint(ack), engine_->time())) return;
   engine_->tally().add(counter::syn_cookies_taken);
   const segment syn{

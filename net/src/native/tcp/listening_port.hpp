@@ -34,7 +34,7 @@ class listening_port {
   void take(const segment& arrived);
   /// For an ACK that does not answer `half_open`, which this may destroy. If the SYN came twice,
   /// the first may have got a cookie.
-  void take_other_ack(control_block& half_open, const segment& ack);
+  void take_other_ack(control_block& half_open, const segment& ack) { take_ack(ack, &half_open); }
   /// A handshake is complete. False if there is no room for it.
   bool admit(control_block& opened) noexcept;
   /// It must still be in the state in which it was queued.
@@ -42,7 +42,8 @@ class listening_port {
 
  private:
   void take_syn(const segment& syn);
-  void take_ack(const segment& ack);
+  /// `half_open`, unless it is null, gives way to a good cookie.
+  void take_ack(const segment& ack, control_block* half_open);
   [[nodiscard]] bool may_answer_a_cookie(const segment& ack) const noexcept;
   void send_cookie(const segment& syn) noexcept;
   control_block& open(const segment& syn, sequence first);
