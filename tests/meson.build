@@ -43,7 +43,7 @@ suites = {
     ),
   ],
   'net': [
-    net_dep,
+    simulation_dep,  # for the simulated link
     files(
       'net/closing_test.cpp',
       'net/connection_test.cpp',

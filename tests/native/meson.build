@@ -1,5 +1,5 @@
 native_internals_dep = declare_dependency(
-  dependencies: net_dep,
+  dependencies: simulation_dep,  # for the simulated link
   include_directories: '../../net/src',
 )
 

@@ -8,7 +8,6 @@ native_sources = files(
   'ip/neighbours.cpp',
   'ip/transmitter.cpp',
   'native.cpp',
-  'simulated_link.cpp',
   'tcp/acknowledgement.cpp',
   'tcp/connection_table.cpp',
   'tcp/control_block.cpp',

@@ -2,6 +2,7 @@
 simulation_lib = library(
   'pinshard-simulation',
   files(
+    '../native/simulated_link.cpp',
     'context.cpp',
     'crash_note.cpp',
     'driver.cpp',
