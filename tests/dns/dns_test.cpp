@@ -6,7 +6,7 @@
 
 #include "dns/connect_by_name.hpp"
 #include "dns/search_list.hpp"
-#include "tcp/settings.hpp"
+#include "server_defaults.hpp"
 
 #include <pinshard/net/app.hpp>
 #include <pinshard/sched/blocking.hpp>

@@ -3,7 +3,7 @@
 
 #include "../affinity.hpp"
 #include "../kernel/listener_registry.hpp"
-#include "../tcp/settings.hpp"
+#include "../server_defaults.hpp"
 #include "routes.hpp"
 
 #include <pinshard/net/http/server.hpp>

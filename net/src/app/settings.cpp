@@ -2,6 +2,7 @@
 #include "settings.hpp"
 
 #include "../dns/host_name.hpp"
+#include "../tcp/settings.hpp"
 #include "value_kinds.hpp"
 
 #include <pinshard/reactor/buffer.hpp>

@@ -1,7 +1,7 @@
 // The settings that every program on run_app() has, and their flags.
 #pragma once
 
-#include "../tcp/settings.hpp"
+#include "../server_defaults.hpp"
 
 #include <pinshard/net/address.hpp>
 #include <pinshard/net/flags.hpp>

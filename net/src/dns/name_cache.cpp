@@ -1,8 +1,8 @@
 // Starts lookups in the shard's background, and remembers the most recently used answers.
 #include "name_cache.hpp"
 
-#include "../simulation/detection.hpp"
-#include "../tcp/settings.hpp"
+#include "../is_simulated.hpp"
+#include "../server_defaults.hpp"
 #include "../text.hpp"
 #include "host_name.hpp"
 

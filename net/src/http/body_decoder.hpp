@@ -1,7 +1,7 @@
 // Tells a body's bytes from the framing around them.
 #pragma once
 
-#include "request_limits.hpp"
+#include "../request_limits.hpp"
 #include "status.hpp"
 
 #include <pinshard/net/http/server.hpp>

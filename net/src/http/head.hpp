@@ -1,7 +1,7 @@
 // A request's line and header: where they end, and what they mean.
 #pragma once
 
-#include "request_limits.hpp"
+#include "../request_limits.hpp"
 #include "status.hpp"
 
 #include <pinshard/net/http/server.hpp>

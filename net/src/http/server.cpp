@@ -1,7 +1,7 @@
 // Puts HTTP on a TCP server.
 #include <pinshard/net/http/server.hpp>
 
-#include "../tcp/settings.hpp"
+#include "../server_defaults.hpp"
 #include "conversation.hpp"
 
 #include <pinshard/net/tcp/server.hpp>

@@ -22,7 +22,6 @@ namespace {
 
 constexpr duration shortest_pause = 1ms;
 constexpr duration longest_pause = 100ms;
-constexpr duration between_warnings = 1min;
 constexpr const char* used_off_its_shard = "a listener was used off the shard that it belongs to";
 
 /// The listening socket itself is unusable. Any other error is about one connection, which has
@@ -178,8 +177,7 @@ void socket_acceptor::submit() {
 /// is over, so all that can be done is to try again later.
 task<> socket_acceptor::wait_out_shortage(int number) {
   home_->tally().add(counter::accept_pauses);
-  if (home_->turn_time() >= next_warning_) {
-    next_warning_ = home_->turn_time() + between_warnings;
+  if (warnings_.allows(home_->turn_time())) {
     log_warning("{}; new connections wait until that passes{}",
                 error::from_errno(number, "accepting"),
                 number == EMFILE ? ": raise ulimit -n, or lower --max-connections" : "");

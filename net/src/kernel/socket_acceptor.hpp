@@ -1,6 +1,7 @@
 // Accepts from one of the kernel's listening sockets.
 #pragma once
 
+#include "../log_throttle.hpp"
 #include "../tcp/transport.hpp"
 #include "unix_socket.hpp"
 
@@ -60,7 +61,7 @@ class socket_acceptor final : public acceptor, public list_node<socket_acceptor>
   std::size_t room_ = 0;
   int failure_ = 0;
   duration next_pause_ = 0ns;
-  time_point next_warning_;
+  log_throttle warnings_{1min};
   bool has_begun_ = false;
   bool multishot_ = false;
   bool closed_ = false;

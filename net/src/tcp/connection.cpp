@@ -2,7 +2,7 @@
 #include <pinshard/net/tcp/connection.hpp>
 
 #include "settings.hpp"
-#include "transport.hpp"
+#include "transport_choice.hpp"
 
 namespace pinshard::tcp {
 

@@ -1,8 +1,10 @@
 // Ties a listener to its transport's acceptor.
 #include <pinshard/net/tcp/listener.hpp>
 
+#include "../server_defaults.hpp"
+#include "securing.hpp"
 #include "settings.hpp"
-#include "transport.hpp"
+#include "transport_choice.hpp"
 
 #include <pinshard/net/log.hpp>
 

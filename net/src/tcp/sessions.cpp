@@ -1,12 +1,12 @@
 // Runs each connection's handler, moves or closes the connection after it, and drains.
 #include "sessions.hpp"
 
-#include "../kernel/socket_transport.hpp"
-#include "../tls/engine.hpp"
 #include "reception.hpp"
-#include "settings.hpp"
+#include "securing.hpp"
+#include "transport_choice.hpp"
 
 #include <pinshard/net/log.hpp>
+#include <pinshard/net/tls.hpp>
 #include <pinshard/sched/detail/strand.hpp>
 #include <pinshard/sched/scope.hpp>
 
@@ -32,9 +32,9 @@ class sessions::session final : public strand,
  public:
   session(sessions& owner, tcp::connection peer) noexcept : owner_(&owner), peer_(std::move(peer)) {
     set_serves_a_client(true);
-    if (owner.secures_ && !tls::in_use(peer_)) {
+    if (owner.secures_ && !pinshard::tls::in_use(peer_)) {
       secure_as_wanted(peer_, owner.server_->settings());
-      step_ = tls::in_use(peer_) ? step::greeting : step::closing;
+      step_ = pinshard::tls::in_use(peer_) ? step::greeting : step::closing;
     }
     if (owner.rebalances_) peer_.stream().allow_moves();
   }
@@ -58,7 +58,7 @@ class sessions::session final : public strand,
 
   unstarted_task make_task() override {
     if (step_ == step::handling) return owner_->serve_one_(peer_).release();
-    if (step_ == step::greeting) return tls::await_handshake(peer_).release();
+    if (step_ == step::greeting) return await_secured(peer_).release();
     if (step_ == step::halting) return as_task(shielded([this] { return move(); })).release();
     // Until its socket is gone the connection counts against the limit, and a drain waits for it.
     return as_task(output_wait(peer_.stream(), output_goal::release)).release();
@@ -86,7 +86,7 @@ class sessions::session final : public strand,
       step_ = step::gone;
       co_return;
     }
-    peer_ = kernel::socket_transport::local().adopt(contents);
+    peer_ = adopt_moved(contents);
     if (owner_->draining_) drain();
     if (cancelled()) cut_off();
   }
@@ -134,7 +134,7 @@ sessions::sessions(tcp::handler serve_one, reception& server) noexcept
     : serve_one_(std::move(serve_one)),
       server_(&server),
       rebalances_(server.settings().rebalance.value_or(false) && shard_count() > 1),
-      secures_(server.settings().tls.value_or(tls::server_context())) {
+      secures_(serves_tls(server.settings())) {
   enrol();
 }
 

@@ -1,17 +1,12 @@
-// The ranges of TCP options, and where a shard keeps its defaults.
+// The ranges of TCP options.
 #include "settings.hpp"
 
-#include "../tls/credentials.hpp"
+#include "../server_defaults.hpp"
 
 #include <pinshard/reactor/buffer.hpp>
 
 namespace pinshard::detail {
 namespace {
-
-struct defaults_service final : shard_service {
-  explicit defaults_service(shard& /*home*/) noexcept {}
-  server_defaults values;
-};
 
 bool is_size(std::optional<std::size_t> bytes) {
   return !bytes || (*bytes >= 1 && *bytes <= buffer::max_size);
@@ -19,19 +14,10 @@ bool is_size(std::optional<std::size_t> bytes) {
 
 }  // namespace
 
-server_defaults& local_server_defaults() {
-  return shard::current().service<defaults_service>().values;
-}
-
 void fill_in_queue_limits(tcp::options& settings) {
   const server_defaults& defaults = local_server_defaults();
   if (!settings.input_limit) settings.input_limit = defaults.input_limit;
   if (!settings.output_limit) settings.output_limit = defaults.output_limit;
-}
-
-void secure_as_wanted(tcp::connection& peer, const tcp::options& settings) {
-  if (!settings.tls || !*settings.tls) return;
-  if (!tls::cover(peer, settings.tls->credentials()->current())) peer.abort();
 }
 
 result<> check(const tcp::options& settings) {

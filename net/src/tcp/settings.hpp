@@ -1,14 +1,7 @@
 // Checks TCP options, and fills in what a server leaves to its program's flags.
 #pragma once
 
-#include "../http/request_limits.hpp"
-
-#include <pinshard/net/tcp/connection.hpp>
-#include <pinshard/sched/detail/shard.hpp>
-
-#include <functional>
-#include <optional>
-#include <vector>
+#include <pinshard/net/tcp/options.hpp>
 
 namespace pinshard::detail {
 
@@ -16,36 +9,8 @@ inline constexpr unsigned most_backlog = 1'000'000;
 inline constexpr duration shortest_keepalive = 1s;
 inline constexpr duration longest_keepalive = 9h;
 
-struct server_defaults {
-  std::optional<std::size_t> max_connections;
-  duration idle_timeout = 5min;
-  duration drain_timeout = 30s;
-  bool rebalance = true;
-  unsigned backlog = tcp::options::usual_backlog;
-  std::size_t input_limit = tcp::options::usual_queue_limit;
-  std::size_t output_limit = tcp::options::usual_queue_limit;
-  std::optional<duration> keepalive{};
-  std::optional<std::size_t> kernel_receive_buffer{};
-  std::optional<std::size_t> kernel_send_buffer{};
-  request_limits http{};
-  std::size_t websocket_message_limit = std::size_t{16} << 20U;
-  pinshard::tls::server_context tls{};
-  /// For clients too. Empty for those of /etc/resolv.conf.
-  std::vector<address> name_servers{};
-  /// Whether a server says that it listens, is full or has cut connections off.
-  bool logs_its_life = true;
-  /// For whenever a listener begins to accept.
-  std::function<void()> on_accepting = [] {};
-};
-
-/// The calling shard's, which run_app() sets.
-server_defaults& local_server_defaults();
-
 /// For accepted connections and for those that connect() makes alike.
 void fill_in_queue_limits(tcp::options& settings);
-
-/// For a connection that has just been accepted: begins TLS, if `settings` call for it.
-void secure_as_wanted(tcp::connection& peer, const tcp::options& settings);
 
 /// The error names the option and its range.
 result<> check(const tcp::options& settings);

@@ -1,6 +1,8 @@
 // When an overload begins and ends.
 #include "shedder.hpp"
 
+#include "../log_throttle.hpp"
+
 #include <pinshard/net/log.hpp>
 #include <pinshard/net/units.hpp>
 #include <pinshard/sched/detail/shard.hpp>
@@ -17,12 +19,11 @@ constexpr duration least_work_worth_refusing = 25us;
 constexpr int jobs_always_allowed = 3;
 // A request that has waited so long sends new connections to other shards, for as long again.
 constexpr duration noticeable_delay = 10ms;
-constexpr duration between_warnings = 1min;
 
 struct shedding final : shard_service {
   explicit shedding(shard& home) noexcept : judge(home.limits()) {}
   shedder judge;
-  time_point next_warning;
+  log_throttle warnings{1min};
 };
 
 }  // namespace
@@ -81,8 +82,7 @@ bool should_shed_on(shard& home, time_point now, duration waited) noexcept {
   // Refusals are quick, but the next request that is admitted will not be.
   home.expect_slow_tasks();
   home.tally().add(counter::requests_shed);
-  if (now >= state.next_warning) {
-    state.next_warning = now + between_warnings;
+  if (state.warnings.allows(now)) {
     log_warning("overloaded, so requests that have waited for over {} are refused (--shed-delay)",
                 format_duration(limit));
   }

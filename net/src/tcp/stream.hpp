@@ -180,6 +180,8 @@ class stream : public pooled, public list_node<stream>, private continuation, pr
   /// one, and there may be a million streams.
   using stamp = std::uint32_t;
   static constexpr unsigned stamp_shift = 10;
+  /// As failure_ holds it.
+  static constexpr int cause_of(errc code) noexcept { return -static_cast<int>(code); }
   static stamp stamp_of(time_point time) noexcept {
     return static_cast<stamp>(static_cast<std::uint64_t>(time.time_since_epoch().count()) >>
                               stamp_shift);

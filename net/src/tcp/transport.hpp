@@ -1,6 +1,7 @@
 // The seam between the public TCP types and whatever carries their bytes.
 #pragma once
 
+#include "../log_throttle.hpp"
 #include "stream.hpp"
 
 #include <pinshard/net/tcp/connection.hpp>
@@ -67,11 +68,7 @@ class transport : public shard_service, private timer {
  private:
   shard* home_;
   intrusive_list<stream> streams_;
-  time_point next_warning_;
+  log_throttle warnings_{1min};
 };
-
-/// The calling shard's, of the kind that the options name or else the address implies.
-result<transport*> transport_to_listen_on(const address& local, const tcp::options& settings);
-result<transport*> transport_to_reach(const address& peer, const tcp::options& settings);
 
 }  // namespace pinshard::detail

@@ -16,7 +16,7 @@ error wrong(const char* rule) {
 }
 
 template <class Options>
-result<std::shared_ptr<detail::tls::credentials>> check_and_load(Options settings) {
+error check_and_load(Options settings, std::shared_ptr<detail::tls::credentials>& into) {
   const auto is_name = [](const std::string& each) {
     return !each.empty() && each.size() <= longest_protocol;
   };
@@ -27,7 +27,9 @@ result<std::shared_ptr<detail::tls::credentials>> check_and_load(Options setting
   if (settings.handshake_timeout <= 0ns) {
     return wrong("handshake_timeout must be positive; for none, use pinshard::forever");
   }
-  return detail::tls::credentials::load(std::move(settings));
+  auto loaded = detail::tls::credentials::load(std::move(settings));
+  if (loaded) into = *loaded;
+  return loaded.error();
 }
 
 }  // namespace
@@ -37,10 +39,8 @@ result<server_context> server_context::load(server_options settings) {
   if (settings.client_certificate_optional && settings.client_authorities_file.empty()) {
     return wrong("client_certificate_optional needs client_authorities_file");
   }
-  auto loaded = check_and_load(std::move(settings));
-  if (!loaded) return loaded.error();
   server_context made;
-  made.shared_ = *std::move(loaded);
+  if (error failure = check_and_load(std::move(settings), made.shared_)) return failure;
   return made;
 }
 
@@ -49,10 +49,8 @@ result<> server_context::reload() const {
 }
 
 result<client_context> client_context::load(client_options settings) {
-  auto loaded = check_and_load(std::move(settings));
-  if (!loaded) return loaded.error();
   client_context made;
-  made.shared_ = *std::move(loaded);
+  if (error failure = check_and_load(std::move(settings), made.shared_)) return failure;
   return made;
 }
 

@@ -1,7 +1,7 @@
 // Serves a UDP socket's waiting tasks from its queues, and those from the kernel.
 #include "endpoint.hpp"
 
-#include "../tcp/settings.hpp"
+#include "../server_defaults.hpp"
 #include "batch.hpp"
 
 #include <pinshard/net/log.hpp>

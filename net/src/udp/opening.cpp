@@ -1,7 +1,7 @@
 // Checks UDP options, and opens, binds and connects sockets.
 #include "opening.hpp"
 
-#include "../simulation/detection.hpp"
+#include "../is_simulated.hpp"
 #include "../socket_address.hpp"
 
 #include <pinshard/net/log.hpp>

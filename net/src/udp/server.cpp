@@ -2,7 +2,8 @@
 #include <pinshard/net/udp/server.hpp>
 
 #include "../kernel/listener_registry.hpp"
-#include "../tcp/settings.hpp"
+#include "../log_throttle.hpp"
+#include "../server_defaults.hpp"
 #include "endpoint.hpp"
 #include "opening.hpp"
 
@@ -19,8 +20,6 @@
 
 namespace pinshard::udp {
 namespace {
-
-constexpr duration between_warnings = 1s;
 
 /// Counts the server among the process's listeners, for /health and for restarts. The registry
 /// then refuses those, since a successor would take some of the clients or move the port.
@@ -111,12 +110,11 @@ class branch {
 
   /// A datagram costs its sender next to nothing, so they must not be able to fill the log.
   void report(const error& failure) {
-    if (now() < next_warning_) {
+    if (warnings_.allows(now())) {
+      log_warning("a datagram's handler failed: {}", failure);
+    } else {
       log_debug("a datagram's handler failed: {}", failure);
-      return;
     }
-    next_warning_ = now() + between_warnings;
-    log_warning("a datagram's handler failed: {}", failure);
   }
 
   socket socket_;
@@ -125,7 +123,7 @@ class branch {
   std::size_t running_ = 0;
   event one_ended_;
   event stopping_;
-  time_point next_warning_{};
+  detail::log_throttle warnings_{1s};
 };
 
 task<> serve_on_this_shard(socket mine, handler serve_one) {

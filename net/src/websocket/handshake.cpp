@@ -2,7 +2,7 @@
 #include "handshake.hpp"
 
 #include "../http/syntax.hpp"
-#include "../tcp/settings.hpp"
+#include "../server_defaults.hpp"
 #include "../text.hpp"
 
 namespace pinshard::detail::ws {

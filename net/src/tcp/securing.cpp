@@ -1,0 +1,17 @@
+// The only part of TCP that calls into tls/, which is built on it.
+#include "securing.hpp"
+
+#include "../tls/credentials.hpp"
+
+namespace pinshard::detail {
+
+void secure_as_wanted(tcp::connection& peer, const tcp::options& settings) {
+  if (!serves_tls(settings)) return;
+  if (!tls::cover(peer, settings.tls->credentials()->current())) peer.abort();
+}
+
+task<> await_secured(tcp::connection& peer) {
+  return tls::await_handshake(peer);
+}
+
+}  // namespace pinshard::detail
