@@ -21,6 +21,7 @@
 #include <climits>
 #include <cstdint>
 #include <deque>
+#include <new>
 
 namespace pinshard::detail {
 namespace uring {
@@ -288,8 +289,12 @@ class uring_driver final : public driver {
   /// all were retried at once, most would only fail again.
   void starve(operation& request) noexcept {
     tally_->add(counter::receive_shortages);
-    request.state.starved = true;
-    starved_.push_back(&request);
+    try {
+      starved_.push_back(&request);
+      request.state.starved = true;
+    } catch (const std::bad_alloc&) {
+      request.state.rationed = true;  // it settles, and its owner asks again out of turn
+    }
   }
 
   /// Each is retried for one buffer only, or else a fast sender at the front would take them all
