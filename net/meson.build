@@ -32,6 +32,7 @@ net_lib = library(
     'src/admin/stats.cpp',
     'src/admin/subject.cpp',
     'src/admin/timeline.cpp',
+    'src/admin/visits.cpp',
     'src/app/app_life.cpp',
     'src/app/assignment.cpp',
     'src/app/certificate_reloader.cpp',

@@ -5,6 +5,7 @@ import signal
 import socket
 import subprocess
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import ExitStack
 
 import pytest
 
@@ -108,6 +109,22 @@ def test_it_answers_while_every_shard_is_stuck(inspect):
     assert admin.text("/trace?seconds=0.01").count('"name":"stalled"') == 2
     server.send_signal(signal.SIGKILL)
     server.expect_exit(-signal.SIGKILL)
+
+
+@pytest.mark.parametrize("sent", [b"", b"GET /hea"], ids=["nothing", "half a request"])
+def test_silent_clients_cannot_take_all_of_its_places(inspect, sent):
+    _, admin = inspect("--stall-time", 0)
+    with ExitStack() as stack:
+        where = ("127.0.0.1", admin.port)
+        silent = [stack.enter_context(socket.create_connection(where)) for _ in range(40)]
+        for client in silent:
+            client.sendall(sent)
+        assert admin.get("/health") == (200, "ok\n")
+
+        # It has not waited for the first to time out, who can still be served.
+        silent[0].settimeout(PATIENCE_S)
+        silent[0].sendall(b"GET /health HTTP/1.1\r\nHost: a\r\n\r\n".removeprefix(sent))
+        assert receive_line(silent[0]).startswith("HTTP/1.1 200")
 
 
 def test_health_follows_the_servers_life(launch_server, tmp_path):

@@ -4,10 +4,10 @@
 #include "../affinity.hpp"
 #include "../kernel/listener_registry.hpp"
 #include "../server_defaults.hpp"
-#include "routes.hpp"
+#include "visits.hpp"
 
-#include <pinshard/net/http/server.hpp>
 #include <pinshard/net/log.hpp>
+#include <pinshard/net/tcp/server.hpp>
 #include <pinshard/sched/detail/signal_mask.hpp>
 #include <pinshard/sched/time.hpp>
 
@@ -19,7 +19,7 @@
 namespace pinshard::detail::admin {
 namespace {
 
-const tcp::options modest{.idle_timeout = 10s,
+const tcp::options modest{.idle_timeout = visits::usual_patience,
                           .backlog = 128,
                           .max_connections = 16,
                           .drain_timeout = 1s,
@@ -43,15 +43,15 @@ task<> serve(address local, subject& shown, std::promise<result<address>>& opene
   result<tcp::listener> source = tcp::listen(local, modest);
   if (!source) co_return opened.set_value(source.error());
   kernel::listener_registry::of_process().set_aside(source->local_address());
-  routes answers(shown);
+  visits clients(shown);
   opened.set_value(source->local_address());
   // The socket is shared with the process that still serves, and that is the one to hear from.
   const program_facts& program = shown.program();
   while (program.is_successor && program.present_phase() != phase::serving) {
     co_await sleep(5ms).or_fail();
   }
-  const auto answer = [&](http::request& asked) { return answers.answer(asked); };
-  co_await http::serve(*std::move(source), answer, {.shed = false}).or_fail();
+  const auto serve_one = [&](tcp::connection& peer) { return clients.serve(peer); };
+  co_await tcp::serve(*std::move(source), serve_one).or_fail();
 }
 
 }  // namespace
@@ -69,8 +69,9 @@ result<std::unique_ptr<port>> port::open(const address& local, subject shown) {
                                       const std::stop_token& stop) mutable {
       const error failure =
           self->own_.run([&] { return serve(local, self->subject_, opened); }, stop).error();
-      if (failure && failure != errc::cancelled)
+      if (failure && failure != errc::cancelled) {
         log_error("the admin port has failed: {}", failure);
+      }
     });
   }
   const result<address> listening = bound.get();

@@ -7,7 +7,6 @@
 #include <pinshard/sched/runtime.hpp>
 
 #include <memory>
-#include <stop_token>
 #include <thread>
 
 namespace pinshard::detail::admin {
