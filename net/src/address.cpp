@@ -134,8 +134,9 @@ result<address> address::resolve_blocking(std::string_view text) {
                   "address::resolve_blocking() would block a shard: call it before they start");
   result<address> numeric = parse(text);
   const auto parts = split(text);
-  if (numeric || text.starts_with(unix_prefix) || !parts || !looks_like_a_name(parts->host))
+  if (numeric || text.starts_with(unix_prefix) || !parts || !looks_like_a_name(parts->host)) {
     return numeric;
+  }
   if (parts->host.find_first_not_of(in_a_name) != std::string::npos) {
     return malformed(text, "a host's name may have only letters, digits, '-', '_' and '.'");
   }

@@ -78,15 +78,17 @@ std::optional<std::int64_t> read_quantity(std::string_view text, std::span<const
   const std::string_view before_point = amount.substr(0, amount.find('.'));
   const std::string_view after_point =
       amount.substr(std::min(before_point.size() + 1, amount.size()));
-  if ((before_point.empty() && after_point.empty()) || after_point.contains('.'))
+  if ((before_point.empty() && after_point.empty()) || after_point.contains('.')) {
     return std::nullopt;
+  }
   const auto whole = whole_text_as<std::int64_t>(before_point.empty() ? "0" : before_point);
   const bool has_fraction = after_point.find_first_not_of('0') != std::string_view::npos;
   if (whole == 0 && !has_fraction && name.empty()) return 0;
 
   const auto found = std::ranges::find(units, name, &unit::name);
-  if (!whole || found == units.end() || *whole > largest_quantity / found->worth)
+  if (!whole || found == units.end() || *whole > largest_quantity / found->worth) {
     return std::nullopt;
+  }
   const std::int64_t total = (*whole * found->worth) + fraction_of(found->worth, after_point);
   const bool splits_the_smallest_unit = found->worth == 1 && has_fraction;
   if (total > largest_quantity || splits_the_smallest_unit) return std::nullopt;

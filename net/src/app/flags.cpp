@@ -22,8 +22,9 @@ void flag_set::add(std::string name, duration& target, const std::string& help) 
 void flag_set::add(flag added) {
   const bool taken = added.name == "--help" || added.name == "--version" ||
                      std::ranges::find(flags_, added.name, &flag::name) != flags_.end();
-  if (taken)
+  if (taken) {
     detail::panic("a flag was added twice, or is one of run_app's own", added.name.c_str());
+  }
   if (added.heading.empty()) added.heading = heading_;
   flags_.push_back(std::move(added));
 }

@@ -80,8 +80,9 @@ void log_packet_counts(const runtime& stopped) {
 }
 
 std::string reason_not_to_restart(const detail::app_settings& settings) {
-  if (settings.dpdk)
+  if (settings.dpdk) {
     return "two processes cannot share a DPDK port: stop this one, and start another";
+  }
   if (getpid() == 1) return "a container ends with its first process: roll out a new one instead";
   return {};
 }

@@ -1,6 +1,8 @@
 // The handler, and the semaphore by which it wakes a watcher's thread.
 #include "signal_watcher.hpp"
 
+#include "../bell.hpp"
+
 #include <pthread.h>
 #include <semaphore.h>
 #include <unistd.h>
@@ -36,18 +38,6 @@ void on_signal(int number, siginfo_t* origin, void* /*context*/) {
   const int interrupted_errno = errno;
   sem_post(&inbox.bell);
   errno = interrupted_errno;
-}
-
-/// It may return early.
-void await_bell(sem_t& bell, signal_watcher::moment deadline) noexcept {
-  if (deadline == signal_watcher::moment::max()) {
-    sem_wait(&bell);
-    return;
-  }
-  const std::chrono::nanoseconds since_boot = deadline.time_since_epoch();
-  const auto seconds = std::chrono::floor<std::chrono::seconds>(since_boot);
-  const timespec until{.tv_sec = seconds.count(), .tv_nsec = (since_boot - seconds).count()};
-  sem_clockwait(&bell, CLOCK_MONOTONIC, &until);
 }
 
 }  // namespace

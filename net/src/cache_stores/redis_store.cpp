@@ -139,8 +139,9 @@ class redis_store final : public logging_store {
     do {
       redis_reply page =
           co_await call("SCAN", cursor, "MATCH", prefix + "*", "COUNT", "1000").or_fail();
-      if (page.elements.size() != 2)
+      if (page.elements.size() != 2) {
         co_await fail({errc::failed, "the reply to SCAN is malformed"});
+      }
       cursor = page.elements[0].text;
       redis_command removal{"UNLINK"};
       for (redis_reply& key : page.elements[1].elements) removal.push_back(std::move(key.text));

@@ -1,6 +1,7 @@
 // The watching thread, and its reports.
 #include "stall_detector.hpp"
 
+#include "../bell.hpp"
 #include "short_name.hpp"
 #include "stacks.hpp"
 
@@ -30,12 +31,6 @@ sem_t& bell() {
     return made;
   }();
   return *only;
-}
-
-void wait_for_bell(duration timeout) {
-  const duration deadline = steady_clock::now().time_since_epoch() + timeout;
-  const timespec until{.tv_sec = deadline / 1s, .tv_nsec = (deadline % 1s).count()};
-  sem_clockwait(&bell(), CLOCK_MONOTONIC, &until);
 }
 
 /// Down to the shard's loop or to where it resumes a coroutine, below which all stacks are alike.
@@ -109,9 +104,7 @@ void stall_detector::watch() {
     }
     // The bell may ring early, so that proves nothing about the time.
     const moment next_look = steady_clock::now() + (threshold_ / looks_per_threshold);
-    for (moment now; !ending_ && (now = steady_clock::now()) < next_look;) {
-      wait_for_bell(next_look - now);
-    }
+    while (!ending_ && steady_clock::now() < next_look) await_bell(bell(), next_look);
   }
 }
 

@@ -30,8 +30,9 @@ class name_cache::runner final : public strand, public list_node<runner> {
       : owner_(&owner),
         settings_(owner.settings_),
         lookup_(std::make_shared<name_lookup>(std::move(name))) {
-    if (settings_.name_servers.empty())
+    if (settings_.name_servers.empty()) {
       settings_.name_servers = local_server_defaults().name_servers;
+    }
   }
 
   [[nodiscard]] const std::shared_ptr<name_lookup>& lookup() const noexcept { return lookup_; }
@@ -156,8 +157,9 @@ result<> check(const dns::options& settings) {
   if (settings.timeout < 1ms || settings.timeout > 1min) {
     return wrong("timeout must be from 1 ms to 1 minute");
   }
-  if (settings.attempts < 1 || settings.attempts > 10)
+  if (settings.attempts < 1 || settings.attempts > 10) {
     return wrong("attempts must be from 1 to 10");
+  }
   if (settings.most_pending == 0) return wrong("most_pending must be at least 1");
   if (settings.longest_ttl < 0ns) return wrong("longest_ttl must not be negative");
   return {};

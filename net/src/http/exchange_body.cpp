@@ -1,20 +1,16 @@
 // Reads a request's body as the handler asks for it.
 #include "exchange.hpp"
 
+#include "sole_reader.hpp"
+
 #include <pinshard/sched/scope.hpp>
 
 #include <algorithm>
-#include <memory>
 
 namespace pinshard::detail::http1 {
 namespace {
 
-/// Holds `flag` up while it lives.
-auto as_only_reader(bool& flag) noexcept {
-  require(!std::exchange(flag, true), "two tasks are reading one request's body at once");
-  const auto lower = [](bool* raised) { *raised = false; };
-  return std::unique_ptr<bool, decltype(lower)>(&flag);
-}
+constexpr const char* two_readers = "two tasks are reading one request's body at once";
 
 /// How long `bytes` may take at `rate`, as far as that is below `most`.
 duration time_for(std::size_t bytes, std::uint64_t rate, duration most) noexcept {
@@ -26,13 +22,13 @@ duration time_for(std::size_t bytes, std::uint64_t rate, duration most) noexcept
 }  // namespace
 
 task<buffer> exchange::read() {
-  const auto reading = as_only_reader(reading_);
+  const sole_reader reading(reading_, two_readers);
   if (!gathered_.empty()) co_return std::exchange(gathered_, {});
   co_return co_await next_piece();
 }
 
 task<buffer> exchange::read_all() {
-  const auto reading = as_only_reader(reading_);
+  const sole_reader reading(reading_, two_readers);
   for (;;) {
     buffer piece = co_await next_piece().or_fail();
     if (piece.empty()) co_return std::exchange(gathered_, {});

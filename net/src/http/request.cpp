@@ -48,11 +48,7 @@ std::optional<std::string_view> request::header(std::string_view name) const noe
 }
 
 std::vector<field> request::headers() const {
-  std::vector<field> all;
-  for (std::string_view lines = exchange_->head().fields; !lines.empty();) {
-    all.push_back(take_field(lines));
-  }
-  return all;
+  return split_fields(exchange_->head().fields);
 }
 
 std::optional<std::uint64_t> request::content_length() const noexcept {

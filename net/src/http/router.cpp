@@ -63,8 +63,9 @@ std::string router::methods_for(std::string_view path) const {
   }
   if (methods.contains("GET")) methods.insert("HEAD");
   std::string list;
-  for (const std::string_view method : methods)
+  for (const std::string_view method : methods) {
     list.append(list.empty() ? "" : ", ").append(method);
+  }
   return list;
 }
 

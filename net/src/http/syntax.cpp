@@ -45,6 +45,12 @@ http::field take_field(std::string_view& lines) noexcept {
   return {.name = name, .value = trimmed(line)};
 }
 
+std::vector<http::field> split_fields(std::string_view lines) {
+  std::vector<http::field> all;
+  while (!lines.empty()) all.push_back(take_field(lines));
+  return all;
+}
+
 std::optional<std::string_view> find_field(std::string_view lines, std::string_view name) noexcept {
   while (!lines.empty()) {
     // Most lines have no colon where this name would end, and need not be taken apart.

@@ -66,6 +66,7 @@ std::string_view take_until(std::string_view& text, char separator) noexcept;
 
 /// `lines` are fields that are known to be well formed, each with its line ending.
 http::field take_field(std::string_view& lines) noexcept;
+[[nodiscard]] std::vector<http::field> split_fields(std::string_view lines);
 [[nodiscard]] std::optional<std::string_view> find_field(std::string_view lines,
                                                          std::string_view name) noexcept;
 

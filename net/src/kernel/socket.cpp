@@ -130,8 +130,9 @@ result<descriptor> open_listening_socket(const address& local, const tcp::option
 }
 
 result<descriptor> adopt_listening_socket(descriptor socket, const tcp::options& settings) {
-  if (result<> applied = apply(socket, settings, !is_unix(socket)); !applied)
+  if (result<> applied = apply(socket, settings, !is_unix(socket)); !applied) {
     return applied.error();
+  }
   if (os().listen(socket.number(), backlog_of(settings)) != 0) {
     return error::from_errno(errno);
   }

@@ -43,8 +43,9 @@ error check(const native_network& network) {
   if (network.gateway && !network.has_host(*network.gateway)) {
     return not_a_host(*network.gateway, network).during("the gateway");
   }
-  if (network.gateway == network.ip)
+  if (network.gateway == network.ip) {
     return {errc::invalid_argument, "the gateway is our own address"};
+  }
   return {};
 }
 

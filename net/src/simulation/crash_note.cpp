@@ -43,8 +43,9 @@ void on_fatal_signal(int number, siginfo_t* details, void* /*context*/) {
 class signal_stack {
  public:
   signal_stack() {
-    if (stack_t present{}; sigaltstack(nullptr, &present) != 0 || present.ss_flags != SS_DISABLE)
+    if (stack_t present{}; sigaltstack(nullptr, &present) != 0 || present.ss_flags != SS_DISABLE) {
       return;
+    }
     memory_.resize(std::size_t{256} << 10U);
     const stack_t ours{.ss_sp = memory_.data(), .ss_flags = 0, .ss_size = memory_.size()};
     sigaltstack(&ours, nullptr);

@@ -136,8 +136,9 @@ void process::wake_every_shard() noexcept {
 }
 
 void process::check_no_task_is_left() const {
-  if (std::ranges::all_of(shards(), [](auto& each) { return each->task_sources().empty(); }))
+  if (std::ranges::all_of(shards(), [](auto& each) { return each->task_sources().empty(); })) {
     return;
+  }
   // Stopping would only abort on whatever they hold.
   world_->fail_and_halt(describe_leak());
 }

@@ -85,8 +85,9 @@ report explore(const options& settings, const body& main) {
     const result<std::uint64_t> seed = parse_seed(text);
     return seed ? run(*seed, settings, main) : refusal(seed.error());
   }
-  if (settings.seeds == 0)
+  if (settings.seeds == 0) {
     return refusal({errc::invalid_argument, "there must be at least one seed"});
+  }
   for (std::uint64_t seed = 1;; ++seed) {
     report found = run(seed, settings, main);
     if (!found || seed == settings.seeds) return found;

@@ -8,7 +8,7 @@
 #include <pinshard/net/log.hpp>
 #include <pinshard/net/units.hpp>
 #include <pinshard/sched/blocking.hpp>
-#include <pinshard/sched/scope.hpp>
+#include <pinshard/sched/time.hpp>
 
 namespace pinshard::detail {
 namespace {

@@ -7,8 +7,6 @@
 
 #include <pinshard/reactor/detail/loan.hpp>
 
-#include <algorithm>
-
 namespace pinshard::detail {
 namespace {
 

@@ -96,9 +96,7 @@ result<std::string> judge(const response_head& head, std::string_view key,
     return wrong(fmt::format("the server answered {} {}", head.status, in_quotes(head.reason)));
   }
   if (head.http_1_0) return wrong("the server answered in HTTP/1.0");
-  std::vector<http::field> given;
-  for (std::string_view lines = head.fields; !lines.empty();) given.push_back(take_field(lines));
-
+  const std::vector<http::field> given = split_fields(head.fields);
   if (!same_word(values_of(given, "Upgrade"), "websocket")) {
     return wrong("the server's Upgrade field is not websocket");
   }

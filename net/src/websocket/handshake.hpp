@@ -6,7 +6,6 @@
 #include <pinshard/net/http/request.hpp>
 
 #include <string>
-#include <vector>
 
 namespace pinshard::detail::ws {
 

@@ -75,11 +75,7 @@ std::optional<std::string_view> client_response::header(std::string_view name) c
 }
 
 std::vector<field> client_response::headers() const {
-  std::vector<field> all;
-  for (std::string_view lines = trip().head().fields; !lines.empty();) {
-    all.push_back(take_field(lines));
-  }
-  return all;
+  return split_fields(trip().head().fields);
 }
 
 std::optional<std::uint64_t> client_response::content_length() const noexcept {

@@ -1,6 +1,7 @@
 // Sends a request, decides whether to send it again, and reads the response.
 #include "round_trip.hpp"
 
+#include "../sole_reader.hpp"
 #include "stage.hpp"
 
 #include <pinshard/sched/race.hpp>
@@ -20,20 +21,7 @@ constexpr unsigned most_interim_responses = 32;
 constexpr std::size_t most_to_gather = buffer::max_size / 2;
 constexpr const char* awaiting_head = "waiting for the response";
 constexpr const char* reading_body = "reading the response's body";
-
-/// Holds `flag` up while it lives.
-class sole_reader {
- public:
-  explicit sole_reader(bool& flag) noexcept : flag_(&flag) {
-    require(!std::exchange(flag, true), "two tasks are reading one response's body at once");
-  }
-  sole_reader(sole_reader&&) = delete;
-  sole_reader& operator=(sole_reader&&) = delete;
-  ~sole_reader() { *flag_ = false; }
-
- private:
-  bool* flag_;
-};
+constexpr const char* two_readers = "two tasks are reading one response's body at once";
 
 void move_to_end(buffer& whole, buffer more) {
   if (whole.empty()) {
@@ -146,13 +134,13 @@ task<buffer> round_trip::receive(const char* stage, stall_watch& watch) {
 }
 
 task<buffer> round_trip::read() {
-  const sole_reader reading(reading_);
+  const sole_reader reading(reading_, two_readers);
   while (ready_.empty() && !finished_) co_await receive_body().or_fail();
   co_return std::exchange(ready_, {});
 }
 
 task<buffer> round_trip::read_all(std::size_t limit) {
-  const sole_reader reading(reading_);
+  const sole_reader reading(reading_, two_readers);
   limit = std::min(limit, most_to_gather);
   for (;;) {
     const std::uint64_t to_come = body_ ? body_->known_rest() : 0;

@@ -69,8 +69,9 @@ result<std::unique_ptr<device>> open(std::string_view arguments, const port_sett
   const result<std::uint16_t> id = the_only_port();
   if (!id) return id.error();
   std::unique_ptr<memif::relay> relay;
-  if (*memif_ends)
+  if (*memif_ends) {
     relay = std::make_unique<memif::relay>(std::move(*memif_ends), *id, settings.queues);
+  }
   auto opened = std::make_unique<port>(*id, std::move(relay));
   if (result<> started = opened->start(settings); !started) return started.error();
   return opened;

@@ -7,7 +7,6 @@
 
 #include <rte_devargs.h>
 
-#include <algorithm>
 #include <bit>
 #include <cstring>
 

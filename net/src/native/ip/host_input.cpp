@@ -37,8 +37,9 @@ bool host::poll(time_point now) {
   tcp_.set_time(now);
   const bool long_turn = sent_last_turn_ >= sends_of_a_long_turn;
   std::size_t bursts = 0;
-  for (; bursts != (long_turn ? bursts_after_a_long_turn : 1) && has_input(); ++bursts)
+  for (; bursts != (long_turn ? bursts_after_a_long_turn : 1) && has_input(); ++bursts) {
     take_burst();
+  }
   return bursts != 0;
 }
 

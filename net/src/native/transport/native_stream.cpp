@@ -7,8 +7,9 @@ namespace pinshard::detail::native {
 
 result<address> native_stream::local_address() const {
   require_home();
-  if (socket_ == nullptr)
+  if (socket_ == nullptr) {
     return error::from_code(errc::closed, "asking for a connection's address");
+  }
   return address_of(socket_->path().local, socket_->path().local_port);
 }
 

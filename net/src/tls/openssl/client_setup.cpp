@@ -58,8 +58,9 @@ class client_setup final : public setup {
         throw std::bad_alloc();
       }
     }
-    if (const handle<SSL_SESSION> kept = session_with(wanted))
+    if (const handle<SSL_SESSION> kept = session_with(wanted)) {
       SSL_set_session(link.get(), kept.get());
+    }
     return link;
   }
 

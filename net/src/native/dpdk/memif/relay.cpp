@@ -16,8 +16,6 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include <algorithm>
-
 namespace pinshard::detail::native::dpdk::memif {
 namespace {
 
@@ -89,8 +87,9 @@ relay::session::~session() {
   owner_.gates_.receiving.shut();
   owner_.gates_.sending.shut();
   // A server's driver closes a client's memory only if it has got as far as mapping it.
-  if (owner_.ends_->serves() && !asked_to_connect_)
+  if (owner_.ends_->serves() && !asked_to_connect_) {
     message::blank(message::kind::connect).send(driver_);
+  }
   // Only half, since the driver must always be able to send. It closes its end last of all.
   shutdown(driver_.number(), SHUT_WR);
   while (first_ready({&driver_}, patience) != nullptr && message::receive(driver_)) {
