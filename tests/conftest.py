@@ -8,6 +8,7 @@ import pytest
 from harness.backends import BACKEND, BACKEND_FLAGS
 from harness.certificates import Authority
 from harness.processes import Process, Server
+from harness.programs import built_with, skip_without
 
 
 def pytest_configure():
@@ -15,11 +16,20 @@ def pytest_configure():
     signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+def is_for_this_run(item):
+    return all(BACKEND in mark.args for mark in item.iter_markers("only_on")) and not any(
+        built_with(*mark.args) for mark in item.iter_markers("only_without")
+    )
+
+
 def pytest_collection_modifyitems(items):
-    """Leaves out the other driver's tests. They are not skipped, since its run has them."""
-    items[:] = [
-        item for item in items if all(BACKEND in mark.args for mark in item.iter_markers("only_on"))
-    ]
+    """Leaves out the tests for another driver or build. They are not skipped: its run has them."""
+    items[:] = filter(is_for_this_run, items)
+
+
+def pytest_runtest_setup(item):
+    for mark in item.iter_markers("needs"):
+        skip_without(*mark.args)
 
 
 @pytest.fixture

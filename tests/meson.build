@@ -1,5 +1,15 @@
 gtest_dep = dependency('gmock', include_type: 'system')
 
+# Tells the tests, in C++ and in Python, which of the optional features this build has.
+configure_file(
+  output: 'built_with.hpp',
+  configuration: {
+    'PINSHARD_BUILT_WITH_CARES': cares_dep.found().to_int(),
+    'PINSHARD_BUILT_WITH_DPDK': dpdk_dep.found().to_int(),
+    'PINSHARD_BUILT_WITH_OPENSSL': openssl_dep.found().to_int(),
+  },
+)
+
 test_main = static_library('test-main', 'support/main.cpp', dependencies: gtest_dep)
 
 # A layer's tests get that layer and those below it.

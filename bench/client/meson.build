@@ -9,6 +9,6 @@ executable(
     'main.cpp',
     'tls_link.cpp',
   ),
-  dependencies: [liburing_dep, openssl_dep],
+  dependencies: [liburing_dep, bench_openssl_dep],
   build_by_default: false,
 )

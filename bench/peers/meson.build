@@ -29,10 +29,11 @@ endif
 
 # h2o's headers include OpenSSL's, and assume libuv unless told otherwise.
 h2o_dep = dependency('libh2o-evloop', include_type: 'system', required: false)
-openssl_dep = dependency('openssl', include_type: 'system', required: false)
-if h2o_dep.found() and openssl_dep.found()
+# Apart from the library's, which -Dopenssl=disabled leaves out.
+bench_openssl_dep = dependency('openssl', include_type: 'system', required: false)
+if h2o_dep.found() and bench_openssl_dep.found()
   own_loop_dep = declare_dependency(compile_args: '-DH2O_USE_LIBUV=0')
-  peers += {'h2o-http': [h2o_dep, openssl_dep, own_loop_dep, malloc_dep]}
+  peers += {'h2o-http': [h2o_dep, bench_openssl_dep, own_loop_dep, malloc_dep]}
 endif
 
 foreach name, needs : peers

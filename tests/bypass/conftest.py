@@ -8,7 +8,12 @@ from harness import native
 from harness.backends import BACKEND_FLAGS
 from harness.namespaces import Namespace
 from harness.native import NativeServer
-from harness.programs import CLI, ECHO
+from harness.programs import CLI, ECHO, skip_without
+
+
+@pytest.fixture(autouse=True)
+def with_dpdk():
+    skip_without("dpdk")
 
 
 @pytest.fixture

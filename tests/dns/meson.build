@@ -3,4 +3,6 @@ dns_test_dep = declare_dependency(dependencies: simulation_dep, include_director
 
 if cares_dep.found()
   suites += {'dns': [dns_test_dep, files('dns_test.cpp', 'servers.cpp')]}
+else
+  suites += {'dns': [net_dep, files('absent_test.cpp')]}
 endif

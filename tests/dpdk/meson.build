@@ -9,4 +9,6 @@ if dpdk_dep.found()
       files('device_test.cpp', 'memif_test.cpp'),
     ],
   }
+else
+  suites += {'dpdk': [[], files('absent_test.cpp')]}
 endif

@@ -40,6 +40,7 @@ def behind_tls(identity, behaviour, names=None):
 
 @pytest.mark.parametrize("scheme", MODES)
 @pytest.mark.parametrize("flags", [{"size": MIB}, {"rate": 100}], ids=["large", "open loop"])
+@pytest.mark.needs("openssl")
 def test_each_protocol_runs_over_tls(serve, load, authority, scheme, flags):
     server = serve(ECHO, "--mode", MODES[scheme], *authority.issue().flags)
     run = load(server.port, scheme=scheme, ca_file=authority.certificate, connections=3, **flags)
@@ -49,6 +50,7 @@ def test_each_protocol_runs_over_tls(serve, load, authority, scheme, flags):
     assert report["requests"] >= 3
 
 
+@pytest.mark.needs("openssl")
 def test_https_names_the_host_and_reconnects(python_server, load, authority):
     names, mock = [], HttpMock(closes_after=1)
     port = python_server(behind_tls(authority.issue(), mock, names)).port
@@ -60,6 +62,7 @@ def test_https_names_the_host_and_reconnects(python_server, load, authority):
     assert f"Host: localhost:{port}" in mock.requests[0].headers
 
 
+@pytest.mark.needs("openssl")
 @pytest.mark.parametrize("fault", ["unknown authority", "another authority", "another host"])
 def test_a_bad_certificate_is_refused_unless_told_otherwise(
     python_server, load, authority, tmp_path, fault
@@ -78,17 +81,20 @@ def test_a_bad_certificate_is_refused_unless_told_otherwise(
     assert report_of(load(port, scheme="https", insecure=True))["requests"] > 0
 
 
+@pytest.mark.needs("openssl")
 def test_a_missing_file_of_authorities_is_named(load, closed_port, tmp_path):
     assert "gone.crt" in complaint_of(
         load(closed_port, scheme="tls", ca_file=tmp_path / "gone.crt")
     )
 
 
+@pytest.mark.needs("openssl")
 def test_a_handshake_that_never_ends_times_out(python_server, load):
     run = load(python_server(receive_to_end).port, scheme="tls", insecure=True, timeout="200ms")
     assert "handshake" in complaint_of(run)
 
 
+@pytest.mark.needs("openssl")
 def test_a_reply_that_ends_with_the_stream_needs_a_clean_close(python_server, load, authority):
     mock = HttpMock(lambda request: b"HTTP/1.0 200 OK\r\n\r\nhalf", closes_after=1)
     port = python_server(behind_tls(authority.issue(), mock)).port
@@ -108,6 +114,7 @@ def test_a_url_goes_through_a_unix_socket(serve_at_path, load, closed_port, sche
     assert report_of(run)["requests"] > 0
 
 
+@pytest.mark.needs("openssl")
 def test_tls_through_a_unix_socket_checks_the_urls_host(
     serve_at_path, load, closed_port, authority
 ):

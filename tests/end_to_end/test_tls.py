@@ -12,6 +12,8 @@ from harness.clients import MIB, echoes, receive_to_end
 from harness.programs import ECHO
 from harness.waiting import PATIENCE_S
 
+pytestmark = pytest.mark.needs("openssl")
+
 VERSIONS = pytest.mark.parametrize("version", ["TLSv1_2", "TLSv1_3"])
 
 

@@ -86,6 +86,7 @@ def test_a_path_is_refused(launch_server, tmp_path):
     assert "UDP needs a host and a port" in server.expect_complaint(1)
 
 
+@pytest.mark.needs("openssl")
 def test_a_certificate_is_refused(launch_server, authority):
     server = launch_server(*UDP_ECHO, *authority.issue().flags)
     assert "--mode udp has no TLS" in server.expect_complaint(1)

@@ -74,6 +74,7 @@ def test_a_service_managers_socket_is_served_and_left_in_place(serve_there, path
     assert path.exists()
 
 
+@pytest.mark.needs("openssl")
 def test_curl_speaks_https_through_it(serve_there, path, authority):
     serve_there("--mode", "http", *authority.issue().flags)
     curl = [

@@ -39,6 +39,7 @@ def test_text_comes_back_as_text_and_binary_as_binary_on_any_path(serve):
     run(expect_echoes_at(server, "/any/path?at=all", origin="https://elsewhere.example"))
 
 
+@pytest.mark.needs("openssl")
 def test_it_echoes_over_tls(serve, authority):
     server = serve(ECHO, "--mode", "ws", *authority.issue().flags)
     run(expect_echoes_at(server, scheme="wss", ssl=authority.client_context()))

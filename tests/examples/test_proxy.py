@@ -208,6 +208,7 @@ def test_max_forwards_counts_down_for_options_and_trace(
 
 
 @pytest.mark.parametrize("chunked", [False, True])
+@pytest.mark.needs("openssl")
 def test_large_bodies_go_up_and_down_through_tls(nginx, start_proxy, authority, tmp_path, chunked):
     proxy = start_proxy(nginx.url, *authority.issue().flags)
     trust = ["--cacert", authority.certificate]
@@ -220,6 +221,7 @@ def test_large_bodies_go_up_and_down_through_tls(nginx, start_proxy, authority, 
     assert curl(*trust, *download) == data
 
 
+@pytest.mark.needs("openssl")
 def test_an_upstream_with_tls_is_verified_and_reused(start_nginx, start_proxy, authority):
     nginx = start_nginx(authority.issue(hosts=["127.0.0.1"]))
     trusting = {"SSL_CERT_FILE": str(authority.certificate)}
@@ -349,6 +351,7 @@ def test_a_full_pool_queues_and_then_gives_503(nginx, start_proxy, launch):
     assert queued.expect_exit(0).output == "Hello, World!"
 
 
+@pytest.mark.needs("openssl")
 def test_wrk_gets_only_good_answers_over_a_few_connections(nginx, start_proxy, launch, authority):
     flags = ["--shards", 2, "--upstream-connections", 4, *authority.issue().flags]
     proxy = start_proxy(nginx.url, *flags)

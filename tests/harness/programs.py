@@ -2,7 +2,10 @@
 
 import json
 import os
+import re
 from pathlib import Path
+
+import pytest
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("PINSHARD_TEST_BUILD", CHECKOUT / "build")).absolute()
@@ -30,3 +33,13 @@ def project_version():
 def is_sanitized():
     options = {option["name"]: option["value"] for option in _meson_info("buildoptions")}
     return options["b_sanitize"] != "none"
+
+
+def built_with(feature):
+    text = (BUILD / "tests" / "built_with.hpp").read_text()
+    return dict(re.findall(r"PINSHARD_BUILT_WITH_(\w+) (\d)", text))[feature.upper()] == "1"
+
+
+def skip_without(feature):
+    if not built_with(feature):
+        pytest.skip(f"this build is without {feature}")

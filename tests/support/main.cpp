@@ -1,5 +1,6 @@
 // The entry point of every GoogleTest program.
 #include "backend.hpp"
+#include "built_with.hpp"
 
 #include <gtest/gtest.h>
 #include <sys/resource.h>
@@ -16,6 +17,15 @@ void leave_out_the_other_driver() {
   filter += pinshard::test::on_epoll() ? "*io_uring*.*" : "*epoll*.*";
   GTEST_FLAG_SET(filter, filter);
 }
+
+/// A test with the word "tls" in its name, or in its suite's, needs OpenSSL.
+class tls_skipper final : public testing::EmptyTestEventListener {
+  void OnTestStart(const testing::TestInfo& test) override {
+    const std::string words = std::string("_") + test.test_suite_name() + "_" + test.name() + "_";
+    if (words.contains("_tls_"))
+      GTEST_SKIP() << test.name() << " needs a build with -Dopenssl=enabled";
+  }
+};
 
 }  // namespace
 
@@ -34,5 +44,8 @@ int main(int argc, char** argv) {
   GTEST_FLAG_SET(death_test_style, "threadsafe");
   testing::InitGoogleTest(&argc, argv);
   leave_out_the_other_driver();
+  if constexpr (PINSHARD_BUILT_WITH_OPENSSL == 0) {
+    testing::UnitTest::GetInstance()->listeners().Append(new tls_skipper);  // which owns it
+  }
   return RUN_ALL_TESTS();
 }
