@@ -13,6 +13,9 @@ DEV = CHECKOUT / "dev"
 MISUSE = {
     "frobnicate": "there is no verb 'frobnicate': see ./dev help",
     "test everything": "there is no suite 'everything': choose from reactor",
+    "test --with": "--with takes gcc or minimal",
+    "test --with msvc net": "--with takes gcc or minimal",
+    "test --with gcc build": "there is no suite 'build': choose from reactor",
     "bench nothing": "there is no benchmark 'nothing': choose from",
     "sanitize hands": "there is no sanitizer 'hands': choose from",
     "fuzz nothing": "there is no 'nothing': choose from http",
@@ -61,3 +64,46 @@ def test_a_soak_builds_only_its_server(launch, tmp_path):
     built = set(re.findall(r"^ninja -C build (.*)", calls, re.MULTILINE))
     assert built == {"build.ninja", "bench/soak/soak-server"}
     assert not re.search(r"^(go|cargo|micromamba) |wrk|tokio", calls, re.MULTILINE), calls
+
+
+@pytest.fixture
+def lone_dev(launch, tmp_path):
+    """Runs a copy with no more on its path than these scripts and a few plain tools."""
+    shutil.copy(DEV, tmp_path)
+    tools = tmp_path / "tools"
+    tools.mkdir()
+    for name in "bash dirname grep rm mkdir setpriv".split():
+        (tools / name).symlink_to(shutil.which(name))
+
+    def run(words, scripts):
+        # This Meson fails, and so ./dev ends with what it was asked.
+        meson = 'echo "ERROR: $CXX, $*"; exit 1'
+        for name, script in ({"dpkg-query": "echo installed", "meson": meson} | scripts).items():
+            (tools / name).write_text(f"#!/bin/sh\n{script}\n")
+            (tools / name).chmod(0o755)
+        env = {"PATH": str(tools), "XDG_CACHE_HOME": str(tmp_path)}
+        return launch(tmp_path / "dev", *words.split(), env=env).expect_complaint(1)
+
+    return run
+
+
+def test_the_minimal_build_leaves_out_three_features(lone_dev):
+    line = lone_dev("test --with minimal net", {})
+    assert "clang++-19, setup build-minimal " in line
+    assert "-Ddpdk=disabled -Dopenssl=disabled -Dc-ares=disabled" in line
+
+
+def test_a_safe_gcc_on_the_path_is_used(lone_dev):
+    line = lone_dev("test --with gcc net", {"g++-14": "exit 0"})
+    assert "ccache g++-14, setup build-gcc -Dwerror=true" in line
+
+
+def test_gcc_is_installed_if_the_one_on_the_path_is_unsafe(lone_dev, tmp_path):
+    gcc = tmp_path / "pinshard/gcc/bin/x86_64-conda-linux-gnu-g++"
+    install = f"mkdir -p {gcc.parent} && {shutil.which('cp')} /bin/true {gcc}"
+    line = lone_dev("test --with gcc", {"g++-14": "exit 1", "micromamba": install})
+    assert f"ccache {gcc} --sysroot=/, setup build-gcc" in line
+
+
+def test_without_a_gcc_it_says_how_to_get_one(lone_dev):
+    assert "put such a g++-14 on the path, or micromamba" in lone_dev("test --with gcc", {})
