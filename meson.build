@@ -3,8 +3,23 @@ project(
   'cpp',
   version: '0.1.0',
   meson_version: '>=1.0.0',
-  default_options: ['buildtype=release', 'warning_level=2', 'default_library=static'],
+  default_options: [
+    'buildtype=release',
+    'warning_level=2',
+    'default_library=static',
+    'pkgconfig.relocatable=true',
+  ],
 )
+
+# Inside another project we only build the library, and install nothing.
+standalone = not meson.is_subproject()
+
+if standalone and get_option('default_library') != 'static'
+  error(
+    'pinshard has only static libraries, since its headers inline what changes between releases: '
+    + 'use -Ddefault_library=static',
+  )
+endif
 
 cpp = meson.get_compiler('cpp')
 
@@ -23,10 +38,9 @@ if not cpp.compiles(
   )
 endif
 
-add_project_arguments(
-  cpp.get_supported_arguments('-Wshadow', '-Wconversion', '-Wimplicit-fallthrough'),
-  language: 'cpp',
-)
+# Another project's choice of warnings is meant for its own code.
+warnings = standalone ? ['-Wshadow', '-Wconversion', '-Wimplicit-fallthrough'] : ['-w']
+add_project_arguments(cpp.get_supported_arguments(warnings), language: 'cpp')
 
 threads_dep = dependency('threads')
 liburing_dep = dependency('liburing', version: '>=2.3', include_type: 'system')
@@ -57,41 +71,44 @@ subdir('sched')
 subdir('net')
 
 pinshard_dep = net_dep
-meson.override_dependency('pinshard', pinshard_dep)
 
-required = ['fmt', 'hwloc', 'libdw', 'liburing']
-foreach name, optional : {'hiredis': hiredis_dep, 'openssl': openssl_dep, 'libcares': cares_dep}
-  required += optional.found() ? name : []
-endforeach
-
-import('pkgconfig').generate(
-  net_lib,
-  name: 'pinshard',
-  filebase: 'pinshard',
-  description: 'Pinned io_uring shards and coroutines, for servers with very many connections',
-  libraries: [sched_lib, reactor_lib, threads_dep],
-  requires: required,
-  extra_cflags: ['-std=c++23'],
-)
-
-meson.override_dependency('pinshard-simulation', simulation_dep)
-
-import('pkgconfig').generate(
-  name: 'pinshard-simulation',
-  description: 'Runs pinshard servers in virtual time from a seed, for their tests',
-  libraries: ['-L${libdir}', '-lpinshard-simulation'],
-  requires: 'pinshard',
-)
-
-if meson.is_subproject()
+if not standalone
+  subdir('packaging/subproject')
   subdir_done()
 endif
 
-# Our programs use mimalloc as their malloc, unless a sanitizer brings its own.
-malloc_dep = get_option('b_sanitize') == 'none' ? cpp.find_library('mimalloc') : []
+subdir('packaging')
 
-subdir('apps')
-subdir('bench')
-if get_option('tests')
-  subdir('tests')
+# Our programs use mimalloc as their malloc, unless a sanitizer brings its own.
+programs = get_option('programs')
+with_programs = programs.allowed()
+malloc_dep = []
+if with_programs and get_option('b_sanitize') == 'none'
+  malloc_dep = cpp.find_library('mimalloc', required: programs)
+  with_programs = malloc_dep.found()
 endif
+
+if with_programs
+  subdir('apps')
+  subdir('bench')
+  if get_option('tests')
+    subdir('tests')
+  endif
+elif get_option('tests') or get_option('benchmarks')
+  error(
+    'the tests and the benchmarks need the programs: '
+    + 'apt install libmimalloc-dev, and use -Dprograms=enabled',
+  )
+endif
+
+summary(
+  {
+    'programs': with_programs,
+    'openssl': openssl_dep.found(),
+    'c-ares': cares_dep.found(),
+    'hiredis': hiredis_dep.found(),
+    'dpdk': dpdk_dep.found(),
+  },
+  section: 'Optional parts',
+  bool_yn: true,
+)

@@ -21,7 +21,7 @@ subdir('src/tls')
 subdir('src/udp')
 subdir('src/websocket')
 
-net_lib = library(
+net_lib = static_library(
   'pinshard-net',
   files(
     'src/address.cpp',
@@ -124,7 +124,7 @@ net_lib = library(
   include_directories: net_include,
   dependencies: [sched_dep, fmt_dep, libdw_dep, hiredis_dep, openssl_dep, cares_dep, dpdk_link_dep],
   link_whole: dpdk_device_lib,
-  install: true,
+  install: standalone,
 )
 
 net_dep = declare_dependency(
@@ -134,5 +134,3 @@ net_dep = declare_dependency(
 )
 
 subdir('src/simulation')
-
-install_subdir('include/pinshard', install_dir: get_option('includedir'))

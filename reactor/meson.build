@@ -1,6 +1,6 @@
 reactor_include = include_directories('include')
 
-reactor_lib = library(
+reactor_lib = static_library(
   'pinshard-reactor',
   files(
     'src/buffer.cpp',
@@ -22,12 +22,10 @@ reactor_lib = library(
   ),
   include_directories: reactor_include,
   dependencies: [liburing_dep],
-  install: true,
+  install: standalone,
 )
 
 reactor_dep = declare_dependency(
   include_directories: reactor_include,
   link_with: reactor_lib,
 )
-
-install_subdir('include/pinshard', install_dir: get_option('includedir'))

@@ -2,7 +2,7 @@ sched_include = include_directories('include')
 
 subdir('src/files')
 
-sched_lib = library(
+sched_lib = static_library(
   'pinshard-sched',
   files(
     'src/blocking_pool.cpp',
@@ -50,7 +50,7 @@ sched_lib = library(
   file_sources,
   include_directories: sched_include,
   dependencies: [reactor_dep, threads_dep, hwloc_dep, fmt_dep],
-  install: true,
+  install: standalone,
 )
 
 sched_dep = declare_dependency(
@@ -58,5 +58,3 @@ sched_dep = declare_dependency(
   link_with: sched_lib,
   dependencies: [reactor_dep, threads_dep],
 )
-
-install_subdir('include/pinshard', install_dir: get_option('includedir'))

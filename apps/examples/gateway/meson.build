@@ -5,5 +5,6 @@ if libpq_dep.found()
     'example-gateway',
     files('main.cpp', 'postgres.cpp'),
     dependencies: [malloc_dep, pinshard_dep, libpq_dep],
+    build_by_default: false,
   )
 endif

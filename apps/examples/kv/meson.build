@@ -4,5 +4,6 @@ if cpp.has_header('boost/unordered/unordered_flat_set.hpp')
     'example-kv',
     files('commands.cpp', 'main.cpp', 'protocol.cpp', 'store.cpp'),
     dependencies: [malloc_dep, pinshard_dep],
+    build_by_default: false,
   )
 endif

@@ -1,5 +1,5 @@
 # A library of its own, so that no server links it.
-simulation_lib = library(
+simulation_lib = static_library(
   'pinshard-simulation',
   files(
     '../native/simulated_link.cpp',
@@ -18,7 +18,8 @@ simulation_lib = library(
     'world.cpp',
   ),
   dependencies: net_dep,
-  install: true,
+  build_by_default: standalone,
+  install: standalone,
 )
 
 simulation_dep = declare_dependency(link_with: simulation_lib, dependencies: net_dep)

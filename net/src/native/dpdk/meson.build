@@ -5,7 +5,7 @@ dpdk_dep = dependency(
   required: get_option('dpdk'),
 )
 
-dpdk_link_dep = []
+dpdk_link_args = []
 dpdk_flags_dep = []
 dpdk_sources = files('absent.cpp')
 
@@ -17,9 +17,7 @@ if dpdk_dep.found()
     dpdk_libraries += '-lrte_log'
   endif
   # By name and not by path, which is how pinshard.pc must give them.
-  dpdk_link_dep = declare_dependency(
-    link_args: ['-L' + dpdk_dep.get_variable('libdir')] + dpdk_libraries,
-  )
+  dpdk_link_args = ['-L' + dpdk_dep.get_variable('libdir')] + dpdk_libraries
 
   dpdk_flags_dep = declare_dependency(
     dependencies: dpdk_dep.partial_dependency(compile_args: true, includes: true),
@@ -39,6 +37,8 @@ if dpdk_dep.found()
     'queue.cpp',
   )
 endif
+
+dpdk_link_dep = declare_dependency(link_args: dpdk_link_args)
 
 dpdk_objects = static_library(
   'dpdk-objects',
