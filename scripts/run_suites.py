@@ -21,11 +21,12 @@ AT_ONCE = 2
 
 BACKENDS = ("uring", "epoll")
 
-# These start no shard, but for the benchmarks in `build`, which choose their own drivers.
-WITHOUT_A_DRIVER = ("model", "native", "dpdk", "simulation", "load", "tune", "fuzz", "build")
+# These start no shard, but for the benchmarks in `build`, which choose their own drivers, and the
+# servers in `install`, for which either will do.
+WITHOUT_A_DRIVER = "model native dpdk simulation load tune fuzz build install".split()
 
 # The longest start first, so that none is left to run alone at the end.
-LONGEST = ("build", "end-to-end", "bypass", "simulation", "lab")
+LONGEST = ("build", "install", "end-to-end", "bypass", "simulation", "lab")
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ import pytest
 
 from harness.backends import BACKEND, BACKEND_FLAGS
 from harness.certificates import Authority
+from harness.installation import install_the_build
 from harness.processes import Process, Server
 from harness.programs import built_with, skip_without
 
@@ -30,6 +31,12 @@ def pytest_collection_modifyitems(items):
 def pytest_runtest_setup(item):
     for mark in item.iter_markers("needs"):
         skip_without(*mark.args)
+
+
+@pytest.fixture(scope="session")
+def installation(tmp_path_factory):
+    """An installed copy of the build under test."""
+    return install_the_build(tmp_path_factory.mktemp("installation"))
 
 
 @pytest.fixture

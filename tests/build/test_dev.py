@@ -23,6 +23,7 @@ MISUSE = {
     "fuzz --time 0s": "'0s' is not from 1s to 1000h",
     "fuzz --forever": "unrecognized arguments: --forever",
     "build faster": "build takes no arguments",
+    "package rpm": "package takes no arguments",
 }
 
 
@@ -34,7 +35,8 @@ def test_bad_usage_exits_2_with_one_line(launch, words):
 def test_help_lists_every_verb_from_any_folder(launch, tmp_path):
     lines = launch(DEV, "help", cwd=tmp_path).expect_exit(0).output.splitlines()
     first_words = {line.split()[0] for line in lines if line}
-    assert first_words >= set("run lab test simulate fuzz build bench lint format sanitize".split())
+    verbs = "run lab test simulate fuzz build package bench lint format sanitize"
+    assert first_words >= set(verbs.split())
 
 
 def test_the_help_of_fuzz_names_the_targets_that_meson_builds(launch):
