@@ -14,6 +14,8 @@
 #include <utility>
 #include <vector>
 
+PINSHARD_COROUTINE_TEMPLATES_FOLLOW
+
 namespace pinshard {
 
 template <class Key, class Value>

@@ -13,6 +13,8 @@
 #include <type_traits>
 #include <utility>
 
+PINSHARD_COROUTINE_TEMPLATES_FOLLOW
+
 // For a function that asks for its return address, which a tail call would make its caller's.
 #if __has_cpp_attribute(clang::not_tail_called)
 #define PINSHARD_KNOWS_ITS_CALLER [[gnu::noinline, clang::not_tail_called]]

@@ -11,6 +11,8 @@
 #include <type_traits>
 #include <utility>
 
+PINSHARD_COROUTINE_TEMPLATES_FOLLOW
+
 namespace pinshard {
 namespace detail {
 

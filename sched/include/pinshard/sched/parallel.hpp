@@ -14,6 +14,8 @@
 #include <tuple>
 #include <utility>
 
+PINSHARD_COROUTINE_TEMPLATES_FOLLOW
+
 namespace pinshard {
 
 template <std::integral Number, std::integral Bound>

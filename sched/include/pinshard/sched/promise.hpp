@@ -10,6 +10,8 @@
 #include <type_traits>
 #include <utility>
 
+PINSHARD_COROUTINE_TEMPLATES_FOLLOW
+
 namespace pinshard {
 
 namespace detail {

@@ -8,6 +8,8 @@
 #include <tuple>
 #include <utility>
 
+PINSHARD_COROUTINE_TEMPLATES_FOLLOW
+
 namespace pinshard {
 namespace detail {
 

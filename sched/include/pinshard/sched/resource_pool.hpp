@@ -13,6 +13,8 @@
 #include <string>
 #include <utility>
 
+PINSHARD_COROUTINE_TEMPLATES_FOLLOW
+
 namespace pinshard {
 
 struct resource_pool_options {

@@ -12,6 +12,8 @@
 #include <utility>
 #include <vector>
 
+PINSHARD_COROUTINE_TEMPLATES_FOLLOW
+
 namespace pinshard {
 namespace detail {
 

@@ -11,6 +11,8 @@
 #include <utility>
 #include <vector>
 
+PINSHARD_COROUTINE_TEMPLATES_FOLLOW
+
 namespace pinshard {
 
 /// A handle whose copies all lead to one channel, which behaves as a `channel` does. Tasks and jobs

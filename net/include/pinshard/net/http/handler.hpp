@@ -9,6 +9,8 @@
 #include <type_traits>
 #include <utility>
 
+PINSHARD_COROUTINE_TEMPLATES_FOLLOW
+
 namespace pinshard::http {
 
 /// Holds any function that takes a request& and gives a response, a result of one or a task of one.

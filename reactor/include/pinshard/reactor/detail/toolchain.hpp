@@ -16,3 +16,12 @@
 #if __cplusplus <= 202002L
 #error "pinshard needs C++23: compile with -std=c++23"
 #endif
+
+// Goes after the includes of a header that defines a coroutine template. When such a frame holds a
+// type from the user's unnamed namespace, GCC 14 warns of its linkage, and it crashes in that check
+// if the type is in a pointer to a function or member. Only system headers are spared the check.
+#if defined(__GNUC__) && !defined(__clang__)
+#define PINSHARD_COROUTINE_TEMPLATES_FOLLOW _Pragma("GCC system_header")
+#else
+#define PINSHARD_COROUTINE_TEMPLATES_FOLLOW
+#endif

@@ -9,6 +9,8 @@
 #include <utility>
 #include <vector>
 
+PINSHARD_COROUTINE_TEMPLATES_FOLLOW
+
 namespace pinshard::detail {
 
 template <class Key, class Value>

@@ -7,6 +7,8 @@
 #include <type_traits>
 #include <utility>
 
+PINSHARD_COROUTINE_TEMPLATES_FOLLOW
+
 namespace pinshard {
 template <class T>
 class job;
@@ -95,12 +97,6 @@ result<value_of_call<Function, Args...>> outcome_of(Function& function, Args&&..
   }
 }
 
-// GCC warns that the frame of each of these holds a lambda that is local to the caller's file.
-#if defined(__GNUC__) && !defined(__clang__)
-#pragma GCC diagnostic push
-#pragma GCC diagnostic ignored "-Wsubobject-linkage"
-#endif
-
 /// The frame holds the callable, its arguments and any temporaries made from them until the call
 /// has ended, so a lambda's captures and a coroutine's reference parameters stay alive. That rules
 /// out std::invoke, in which a converted argument dies as soon as the coroutine has been made.
@@ -134,10 +130,6 @@ template <awaitable Work>
 task<typename Work::value_type> as_task(Work work) {
   co_return co_await for_a_task(std::move(work)).or_fail();
 }
-
-#if defined(__GNUC__) && !defined(__clang__)
-#pragma GCC diagnostic pop
-#endif
 
 template <std::invocable Function>
 auto as_task(Function function) {
