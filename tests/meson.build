@@ -141,6 +141,9 @@ unoptimised_tests = static_library(
   override_options: ['optimization=0'],
 )
 
+# GCC takes far longer than clang to optimise the tests in full.
+lightly = cpp.get_id() == 'gcc' and get_option('optimization') == '3' ? ['optimization=1'] : []
+
 foreach name, suite : suites
   program = executable(
     name + '-tests',
@@ -148,6 +151,7 @@ foreach name, suite : suites
     dependencies: [suite[0], gtest_dep],
     link_with: test_main,
     link_whole: name == 'sched' ? unoptimised_tests : [],
+    override_options: lightly,
   )
   test(name, program, protocol: 'gtest', timeout: 1200)
 endforeach

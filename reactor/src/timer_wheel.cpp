@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 namespace pinshard::detail {
 
@@ -36,6 +37,7 @@ timer_wheel::slot* timer_wheel::first_occupied() noexcept {
   while (occupied_levels_ != 0) {
     const auto level = static_cast<unsigned>(std::countr_zero(occupied_levels_));
     std::uint64_t& occupied = occupied_slots_[level];
+    if (occupied == 0) std::unreachable();  // a level's bit is cleared with its last slot's
     slot& first = slots_[level][static_cast<unsigned>(std::countr_zero(occupied))];
     if (!first.timers.empty()) return &first;
     occupied &= occupied - 1;

@@ -187,7 +187,7 @@ TEST(a_mailbox, loses_no_letter_and_no_wake_up_and_keeps_each_senders_order) {
 
   std::array<int, senders> expected{};
   for (std::size_t received = 0; received < letters.size();) {
-    if (box.begin_sleep()) ASSERT_EQ(sem_timedwait(&doorbell, &give_up), 0);
+    ASSERT_TRUE(!box.begin_sleep() || sem_timedwait(&doorbell, &give_up) == 0);
     box.end_sleep();
     detail::intrusive_list<detail::continuation> mail;
     received += box.collect(mail);

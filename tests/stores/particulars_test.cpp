@@ -45,7 +45,9 @@ TEST(opening, redis_urls_are_taken_or_the_error_says_how_to_get_redis) {
   for (const char* text : {"redis://host", "redis://[::1]", "redis://me:p%40@[::1]:7000/3"}) {
     const auto store = open_cache_store(text, "pages");
     EXPECT_EQ(static_cast<bool>(store), built_with_redis()) << text;
-    if (!store) EXPECT_THAT(store.error().message(), HasSubstr("libhiredis-dev"));
+    if (!store) {
+      EXPECT_THAT(store.error().message(), HasSubstr("libhiredis-dev"));
+    }
   }
 }
 
