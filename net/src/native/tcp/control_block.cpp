@@ -64,7 +64,7 @@ void control_block::agree_with(const segment& syn) noexcept {
   stamps_ = syn.stamps.has_value();
   if (syn.stamps) peer_stamp_ = syn.stamps->value;
   mss_ = std::min(engine_->link_mss(), mss_of(syn.offer));
-  if (stamps_) mss_ -= timestamps_size;
+  if (stamps_) mss_ -= std::uint16_t{timestamps_size};
 }
 
 void control_block::become_established() noexcept {

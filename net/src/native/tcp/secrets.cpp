@@ -76,7 +76,7 @@ std::uint64_t secrets::hash(purpose use, const flow& path, std::uint64_t more) c
 
 sequence secrets::initial_sequence(const flow& path, time_point now) const noexcept {
   const auto ticks = static_cast<std::uint64_t>(now.time_since_epoch() / 4us);
-  return {static_cast<std::uint32_t>(ticks + hash(purpose::sequence, path)) | set_in_sequences_};
+  return {static_cast<std::uint32_t>(ticks + hash(purpose::numbering, path)) | set_in_sequences_};
 }
 
 std::uint32_t secrets::timestamp_offset(const flow& path) const noexcept {

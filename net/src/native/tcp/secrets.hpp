@@ -39,7 +39,7 @@ class secrets {
   [[nodiscard]] std::uint64_t fingerprint(const segment& ack) const noexcept;
 
  private:
-  enum class purpose : std::uint8_t { sequence, timestamp, port, table, cookie, fingerprint };
+  enum class purpose : std::uint8_t { numbering, timestamp, port, table, cookie, fingerprint };
 
   [[nodiscard]] std::uint64_t hash(purpose use, const flow& path,
                                    std::uint64_t more = 0) const noexcept;
