@@ -38,8 +38,10 @@ if not cpp.compiles(
   )
 endif
 
+# GCC's -Wshadow also objects to a scoped enumerator or a parameter that is named like a type.
+shadowing = cpp.get_id() == 'gcc' ? '-Wshadow=local' : '-Wshadow'
 # Another project's choice of warnings is meant for its own code.
-warnings = standalone ? ['-Wshadow', '-Wconversion', '-Wimplicit-fallthrough'] : ['-w']
+warnings = standalone ? [shadowing, '-Wconversion', '-Wimplicit-fallthrough'] : ['-w']
 add_project_arguments(cpp.get_supported_arguments(warnings), language: 'cpp')
 
 threads_dep = dependency('threads')
