@@ -74,6 +74,7 @@ suites = {
     files(
       'http/beast_oracle.cpp',
       'http/connection_test.cpp',
+      'http/helpers_test.cpp',
       'http/parser_test.cpp',
       'http/refusal_test.cpp',
       'http/request_test.cpp',

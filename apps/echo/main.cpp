@@ -39,25 +39,26 @@ task<> serve_udp(app& running, const echo::workload* cost) {
   }).or_fail();
 }
 
-result<std::string> parse_mode(std::string_view name) {
-  if (name == "tcp" || name == "udp" || name == "http" || name == "ws") return std::string(name);
-  return error(errc::invalid_argument, "the modes are tcp, udp, http and ws");
-}
+enum class protocol : std::uint8_t { tcp, udp, http, ws };
 
 }  // namespace
 
 int main(int argc, char** argv) {
   app_options options{.name = "pinshard-echo", .description = "Sends every byte back."};
-  std::string mode = "tcp";
-  options.flags.add("--mode", "MODE", mode, "the protocol: tcp, udp, http or ws", parse_mode,
-                    [](const std::string& usual) { return usual; });
+  protocol mode = protocol::tcp;
+  options.flags.add_choice("--mode", mode, "the protocol",
+                           {{"tcp", protocol::tcp},
+                            {"udp", protocol::udp},
+                            {"http", protocol::http},
+                            {"ws", protocol::ws}});
   echo::workload workload;
   workload.add_flags(options.flags);
   return run_app(argc, argv, options, [&](app& running) {
     const echo::workload* cost = workload.empty() ? nullptr : &workload;
-    if (mode == "udp") return serve_udp(running, cost);
-    if (mode == "http") return http::serve(running.listen_address(), echo::over_http(cost));
-    if (mode == "ws") return http::serve(running.listen_address(), echo::over_websocket(cost));
+    if (mode == protocol::udp) return serve_udp(running, cost);
+    if (mode == protocol::http) return http::serve(running.listen_address(), echo::over_http(cost));
+    if (mode == protocol::ws)
+      return http::serve(running.listen_address(), echo::over_websocket(cost));
     return tcp::serve(running.listen_address(),
                       [cost](tcp::connection& peer) { return serve(peer, cost); });
   });

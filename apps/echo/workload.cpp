@@ -38,10 +38,8 @@ bool by_chance(double probability) {
 void workload::add_flags(flag_set& flags) {
   flags.add("--wait", wait, "how long each request waits, as for a database");
   flags.add("--work", work, "how long each request computes");
-  flags.add(
-      "--work-fraction", "SHARE", work_fraction, "the share of requests that compute, from 0 to 1",
-      [](std::string_view text) { return parse_number(text, 0, 1); },
-      [](double share) { return fmt::format("{}", share); });
+  flags.add("--work-fraction", work_fraction, "the share of requests that compute, from 0 to 1", 0,
+            1);
   flags.add("--inline", work_inline,
             "compute in the connection's own task, not in a job that can be stolen");
   flags.add("--rounds", rounds, "how many times each request waits and computes", 1, 1'000'000);
@@ -54,7 +52,7 @@ bool workload::empty() const noexcept {
 task<> workload::perform() const {
   const bool computes = work > 0ns && by_chance(work_fraction);
   for (unsigned round = 0; round != rounds; ++round) {
-    if (wait > 0ns) co_await sleep(wait).or_fail();
+    if (wait > 0ns) co_await sleep_for(wait).or_fail();
     if (!computes) continue;
     if (work_inline) {
       burn(work);

@@ -98,7 +98,7 @@ task<burst_story> run_burst(variant kind, order wanted, digest_cache values,
             .stories = std::vector<caller_story>(callers),
             .yet_to_look = callers};
   const time_point began = now();
-  co_await with_group([&](group& jobs) {
+  co_await with_group([&](task_group& jobs) {
     for (unsigned caller = 0; caller != callers; ++caller) {
       jobs.spawn(call, &all, caller, this_shard());
     }

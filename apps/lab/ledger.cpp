@@ -16,7 +16,7 @@ void burst_counts::add(const burst_counts& more) {
 void ledger::note_burst(variant kind, const burst_counts& counts) {
   burst_counts& total = bursts[static_cast<std::size_t>(kind)];
   total.add(counts);
-  if (total.wall_times.size() > burst_counts::most_wall_times) total.wall_times.pop_front();
+  if (total.wall_times.size() > burst_counts::max_wall_times) total.wall_times.pop_front();
 }
 
 ledger ledger::sum(ledger total, const ledger& more) {

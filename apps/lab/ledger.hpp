@@ -18,7 +18,7 @@ inline constexpr std::array variants{variant::naive, variant::lock_only, variant
 /// One burst, or the sum of several.
 struct burst_counts {
   /// Each shard keeps so many of the latest, for the percentile.
-  static constexpr std::size_t most_wall_times = 1000;
+  static constexpr std::size_t max_wall_times = 1000;
 
   std::uint64_t runs = 0;
   std::array<std::uint64_t, 4> callers{};  // by value_source

@@ -11,8 +11,8 @@ namespace {
 constexpr std::uint32_t iterations_per_round = 2000;
 
 // A shorter gap between two rounds is not worth drawing. Past so many stays, none is.
-constexpr duration least_gap = 20us;
-constexpr std::size_t most_detailed_stays = 64;
+constexpr duration min_gap = 20us;
+constexpr std::size_t max_detailed_stays = 64;
 
 digest run_round(digest hash, std::uint32_t round, std::uint32_t salt) {
   const std::uint32_t first = round * iterations_per_round;
@@ -24,7 +24,7 @@ digest run_round(digest hash, std::uint32_t round, std::uint32_t salt) {
 
 void note_round(std::vector<stay>& stays, time_point began) {
   stay& last = stays.back();
-  const bool unbroken = began - last.to < least_gap || stays.size() >= most_detailed_stays;
+  const bool unbroken = began - last.to < min_gap || stays.size() >= max_detailed_stays;
   if (last.computing && last.shard == this_shard() && unbroken) {
     last.to = now();
   } else {

@@ -49,7 +49,7 @@ task<json> here_and_at_peers(const laboratory& lab, task<json> here, std::string
     if (!answer.is_object()) answer = {{"error", reply ? "it is no lab" : reply.error().message()}};
     answers[index + 1] = std::move(answer);
   };
-  co_await with_group([&](group& all) -> task<> {
+  co_await with_group([&](task_group& all) -> task<> {
     for (std::size_t index = 0; index != lab.given->peers.size(); ++index) all.spawn(ask, index);
     answers[0] = co_await std::move(here).or_fail();
   }).or_fail();

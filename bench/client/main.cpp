@@ -78,8 +78,8 @@ options parse(std::span<char*> arguments) {
       (settings.churn && settings.tls)) {
     throw std::invalid_argument(usage);
   }
-  if (settings.churn && settings.connections > most_churning) {
-    throw std::invalid_argument("at most " + std::to_string(most_churning) +
+  if (settings.churn && settings.connections > max_churning) {
+    throw std::invalid_argument("at most " + std::to_string(max_churning) +
                                 " connections can be opened at once");
   }
   return settings;

@@ -44,14 +44,14 @@ job<> do_nothing() {
 
 template <job<> (*Job)()>
 task<> all_at_once(int count) {
-  return with_group([count](group& all) {
+  return with_group([count](task_group& all) {
     for (int i = 0; i < count; ++i) all.spawn(Job);
   });
 }
 
 template <int Tasks>
 task<> tiny_jobs_in_turn(int count) {
-  return with_group([count](group& all) {
+  return with_group([count](task_group& all) {
     for (int i = 0; i < Tasks; ++i) {
       all.spawn([count]() -> task<> {
         for (int done = 0; done < count / Tasks; ++done) co_await offload(do_nothing).or_fail();
@@ -68,13 +68,13 @@ task<> tiny_jobs_in_groups(int count) {
 }
 
 task<> sleep_until_cancelled(duration span) {
-  co_await sleep(span).or_fail();
+  co_await sleep_for(span).or_fail();
 }
 
 /// Starts them, lets all fall asleep, each with a timer of its own, and cancels them.
 task<> sleeping_tasks(int count) {
   const std::int64_t before = resident_bytes();
-  co_await with_group([&](group& all) -> task<> {
+  co_await with_group([&](task_group& all) -> task<> {
     for (int i = 0; i < count; ++i) all.spawn(sleep_until_cancelled, duration(1h + (i * 1ms)));
     co_await yield().or_fail();
     bytes_at_height = resident_bytes() - before;

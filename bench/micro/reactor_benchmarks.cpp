@@ -45,7 +45,7 @@ BENCHMARK(timer_arm_and_fire);
 
 /// What an echo does with a message of the argument's size.
 void buffer_copy_queue_and_free(benchmark::State& state) {
-  counters tally;
+  shard_counters tally;
   memory_pool pool(1U << 20U, tally);
   memory_pool::use_on_this_thread(&pool);
   const std::string message(static_cast<std::size_t>(state.range(0)), 'x');

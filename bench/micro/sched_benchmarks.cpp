@@ -28,7 +28,7 @@ void on_a_shard(benchmark::State& state, task<> (*operations)(), unsigned shard_
 /// Shares a batch between `Tasks` tasks that each await `Operation` again and again.
 template <int Tasks, auto Operation>
 task<> repeat() {
-  return with_group([](group& all) {
+  return with_group([](task_group& all) {
     for (int i = 0; i < Tasks; ++i) {
       all.spawn([]() -> task<> {
         for (int done = 0; done < batch / Tasks; ++done) (void)co_await Operation();
@@ -60,7 +60,7 @@ auto run_a_task_on_shard_one() {
 template <int AtATime>
 task<> spawn_and_join() {
   for (int done = 0; done < batch; done += AtATime) {
-    co_await with_group([](group& all) {
+    co_await with_group([](task_group& all) {
       for (int i = 0; i < AtATime; ++i) all.spawn([]() -> task<> { co_return; });
     }).or_fail();
   }
@@ -76,7 +76,7 @@ task<> event_round_trip() {
     }
   };
   turns[0].set();
-  co_await with_group([&](group& both) {
+  co_await with_group([&](task_group& both) {
     both.spawn(play, 0U);
     both.spawn(play, 1U);
   }).or_fail();
@@ -85,7 +85,7 @@ task<> event_round_trip() {
 task<> channel_round_trip() {
   channel<int> there(1);
   channel<int> back(1);
-  co_await with_group([&](group& both) -> task<> {
+  co_await with_group([&](task_group& both) -> task<> {
     both.spawn([&]() -> task<> {
       for (int done = 0; done < batch; ++done) (void)co_await back.send(*co_await there.receive());
     });
@@ -107,7 +107,7 @@ task<> channel_round_trip_of_jobs() {
   const shared_channel<int> there(1);
   const shared_channel<int> back(1);
   co_await there.send(0).or_fail();
-  co_await with_group([&](group& both) {
+  co_await with_group([&](task_group& both) {
     both.spawn(answer_each, there, back);
     both.spawn(answer_each, back, there);
   }).or_fail();
@@ -117,7 +117,7 @@ task<> yields_of_two_jobs() {
   const auto give_way = []() -> job<> {
     for (int done = 0; done < batch / 2; ++done) (void)co_await yield();
   };
-  return with_group([=](group& both) {
+  return with_group([=](task_group& both) {
     both.spawn(give_way);
     both.spawn(give_way);
   });
@@ -137,7 +137,7 @@ task<> shared_channel_stream() {
       }
     }
   };
-  co_await with_group([&](group& both) -> task<> {
+  co_await with_group([&](task_group& both) -> task<> {
     both.spawn([&] { return call_on(1, consume); });
     for (int done = 0; done < batch; done += AtATime) {
       if constexpr (AtATime == 1) {
@@ -162,7 +162,7 @@ task<> checkpoints() {
 /// Beside yield, it shows what a request_timer adds when `Tasks` requests share a turn.
 template <int Tasks>
 task<> timed_requests() {
-  return with_group([](group& all) {
+  return with_group([](task_group& all) {
     for (int i = 0; i < Tasks; ++i) {
       all.spawn([]() -> task<> {
         for (int done = 0; done < batch / Tasks; ++done) {

@@ -80,7 +80,7 @@ class idle_crowd final : private carrier, private socket_user {
 
   time_point now_{};
   timer_wheel timers_;
-  counters tally_;
+  shard_counters tally_;
   detail::queue_budget memory_{SIZE_MAX};
   engine tcp_{*this, timers_, tally_, memory_, secrets({1, 2}), 1500, {}};
   std::vector<control_block*> sockets_;

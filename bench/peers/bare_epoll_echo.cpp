@@ -16,7 +16,7 @@
 
 namespace {
 
-constexpr int most_events = 128;
+constexpr int max_events = 128;
 constexpr std::size_t buffer_bytes = std::size_t{20} * 1024;
 
 class server {
@@ -27,8 +27,8 @@ class server {
   }
 
   [[noreturn]] void run() {
-    for (std::array<epoll_event, most_events> events{};;) {
-      const int count = epoll_wait(epoll_, events.data(), most_events, -1);
+    for (std::array<epoll_event, max_events> events{};;) {
+      const int count = epoll_wait(epoll_, events.data(), max_events, -1);
       if (count < 0 && errno == EINTR) continue;
       bare::check_errno(count, "epoll_wait");
       for (const epoll_event& event : std::span(events).first(static_cast<std::size_t>(count))) {

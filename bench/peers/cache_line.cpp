@@ -11,7 +11,7 @@
 
 namespace {
 
-constexpr unsigned most_trips = 1'000'000'000;
+constexpr unsigned max_trips = 1'000'000'000;
 constexpr unsigned warm_up_trips = 10'000;
 
 /// Two lines wide, because some processors fetch lines in pairs.
@@ -61,7 +61,7 @@ void measure(std::span<char*> arguments) {
   if (arguments.size() != 3) throw std::invalid_argument("usage: CPU_A CPU_B COUNT");
   const unsigned near_cpu = bare::parse_number("CPU_A", arguments[0], 0, CPU_SETSIZE - 1);
   const unsigned far_cpu = bare::parse_number("CPU_B", arguments[1], 0, CPU_SETSIZE - 1);
-  const unsigned count = bare::parse_number("COUNT", arguments[2], 1, most_trips);
+  const unsigned count = bare::parse_number("COUNT", arguments[2], 1, max_trips);
   // On one CPU, every trip would wait for two time slices.
   if (near_cpu == far_cpu) throw std::invalid_argument("CPU_A and CPU_B must differ");
   const double trip_ns = nanoseconds_per_trip(near_cpu, far_cpu, count);

@@ -46,7 +46,7 @@ inline sockaddr_in parse_address(std::string_view text) {
 
 inline void apply_flag(std::string_view flag, std::string_view value, const description& program,
                        options& told) {
-  constexpr unsigned most_threads = 1024;
+  constexpr unsigned max_threads = 1024;
   if (flag == "--listen") {
     told.address = parse_address(value);
   } else if (flag == "--mode") {
@@ -54,7 +54,7 @@ inline void apply_flag(std::string_view flag, std::string_view value, const desc
     throw std::invalid_argument("--mode must be " + std::string(program.mode));
   } else if (flag == "--threads") {
     if (!program.takes_threads && value != "1") throw std::invalid_argument("--threads must be 1");
-    told.threads = bare::parse_number(flag, value, 1, most_threads);
+    told.threads = bare::parse_number(flag, value, 1, max_threads);
   } else {
     throw std::invalid_argument(std::string(flag) + " is not supported");
   }

@@ -15,9 +15,9 @@ namespace {
 
 using std::chrono::nanoseconds;
 
-constexpr unsigned most_threads = 100'000;
-constexpr unsigned most_rounds = 1'000'000;
-constexpr unsigned most_microseconds = 3'600'000'000;
+constexpr unsigned max_threads = 100'000;
+constexpr unsigned max_rounds = 1'000'000;
+constexpr unsigned max_microseconds = 3'600'000'000;
 
 struct workload {
   unsigned rounds;
@@ -75,10 +75,10 @@ void serve(std::span<char*> arguments) {
   }
   const auto time_at = [&](std::size_t position) {
     return std::chrono::microseconds(
-        bare::parse_number("a time", told.operands[position], 0, most_microseconds));
+        bare::parse_number("a time", told.operands[position], 0, max_microseconds));
   };
-  const unsigned threads = bare::parse_number("THREADS", told.operands[0], 1, most_threads);
-  const workload cost{.rounds = bare::parse_number("ROUNDS", told.operands[1], 1, most_rounds),
+  const unsigned threads = bare::parse_number("THREADS", told.operands[0], 1, max_threads);
+  const workload cost{.rounds = bare::parse_number("ROUNDS", told.operands[1], 1, max_rounds),
                       .wait = time_at(2),
                       .work = time_at(3)};
   // By default the kernel may add 50 µs to each sleep, which it does not to pinshard's timers.

@@ -94,7 +94,7 @@ task<> spend_time(const http::request& asked, threat feared) {
   }
   unfinished_work work(feared == threat::deadline ? counted().waits_timed_out
                                                   : counted().waits_abandoned);
-  co_await sleep(span).or_fail();
+  co_await sleep_for(span).or_fail();
   work.finish();
 }
 
@@ -169,8 +169,9 @@ task<> serve_all(app& running) {
 
   const http::router routes = make_routes();
   // Under the idle timeout, which would otherwise end every such request first.
-  const http::options hasty_http{.header_timeout = impatience / 2, .body_timeout = impatience / 2};
-  co_await with_group([&](group& servers) {
+  const http::server_options hasty_http{.header_timeout = impatience / 2,
+                                        .body_timeout = impatience / 2};
+  co_await with_group([&](task_group& servers) {
     servers.spawn([&] { return tcp::serve(std::move(for_tcp), echo); });
     servers.spawn([&] { return http::serve(std::move(for_http), routes); });
     servers.spawn([&] { return tcp::serve(std::move(for_hasty_tcp), echo); });

@@ -79,7 +79,7 @@ address address::ipv4(std::array<std::uint8_t, 4> host, std::uint16_t port) noex
   address made;
   std::ranges::copy(host, made.host_.begin());
   made.port_ = port;
-  made.family_ = family::ipv4;
+  made.family_ = address_family::ipv4;
   return made;
 }
 
@@ -89,7 +89,7 @@ address address::ipv6(std::array<std::uint8_t, 16> host, std::uint16_t port,
   made.host_ = host;
   made.zone_ = zone;
   made.port_ = port;
-  made.family_ = family::ipv6;
+  made.family_ = address_family::ipv6;
   return made;
 }
 
@@ -98,8 +98,8 @@ result<address> address::unix_socket(std::string_view path) {
     return malformed(fmt::format("{}{}", unix_prefix, path), why);
   };
   if (path.empty() || path == "@") return wrong("a path must follow, as in unix:/run/app.sock");
-  if (path.size() > longest_path) {
-    return wrong(fmt::format("the path may have at most {} bytes", longest_path));
+  if (path.size() > max_path_size) {
+    return wrong(fmt::format("the path may have at most {} bytes", max_path_size));
   }
   if (std::ranges::any_of(path, [](unsigned char each) { return each < ' ' || each == 0x7f; })) {
     return wrong("the path may have no control character");
@@ -111,7 +111,7 @@ result<address> address::unix_socket(std::string_view path) {
 
 address address::unnamed_unix_socket() noexcept {
   address made;
-  made.family_ = family::unix_socket;
+  made.family_ = address_family::unix_socket;
   return made;
 }
 
@@ -156,28 +156,39 @@ result<address> address::resolve_blocking(std::string_view text) {
 }
 
 std::span<const std::uint8_t> address::host_bytes() const noexcept {
-  if (family_ == family::any || family_ == family::unix_socket) return {};
-  return std::span(host_).first(family_ == family::ipv4 ? 4 : 16);
+  if (family_ == address_family::any || family_ == address_family::unix_socket) return {};
+  return std::span(host_).first(family_ == address_family::ipv4 ? 4 : 16);
 }
 
 address address::with_port(std::uint16_t port) const {
   address changed = *this;
-  if (family_ != family::unix_socket) changed.port_ = port;
+  if (family_ != address_family::unix_socket) changed.port_ = port;
   return changed;
 }
 
 bool address::is_loopback() const noexcept {
   constexpr std::array<std::uint8_t, 16> one{0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1};
-  return family_ == family::ipv4 ? host_[0] == 127 : host_ == one;
+  return family_ == address_family::ipv4 ? host_[0] == 127 : host_ == one;
+}
+
+std::string address::host() const {
+  if (host_bytes().empty()) return {};
+  std::array<char, INET6_ADDRSTRLEN> text{};
+  inet_ntop(family_ == address_family::ipv4 ? AF_INET : AF_INET6, host_.data(), text.data(),
+            text.size());
+  return zone_ != 0 ? fmt::format("{}%{}", text.data(), zone_) : text.data();
 }
 
 std::string address::to_string() const {
-  if (family_ == family::unix_socket) return fmt::format("{}{}", unix_prefix, path_);
-  if (family_ == family::any) return fmt::format(":{}", port_);
-  if (family_ == family::ipv4) return fmt::format("{}:{}", fmt::join(host_bytes(), "."), port_);
-  std::array<char, INET6_ADDRSTRLEN> host{};
-  inet_ntop(AF_INET6, host_.data(), host.data(), host.size());
-  return fmt::format("[{}{}]:{}", host.data(), zone_ != 0 ? fmt::format("%{}", zone_) : "", port_);
+  if (family_ == address_family::unix_socket) return fmt::format("{}{}", unix_prefix, path_);
+  if (family_ == address_family::ipv6) return fmt::format("[{}]:{}", host(), port_);
+  return fmt::format("{}:{}", host(), port_);
 }
 
 }  // namespace pinshard
+
+std::size_t std::hash<pinshard::address>::operator()(const pinshard::address& key) const noexcept {
+  const auto host = key.host_bytes();
+  const std::string_view bytes(reinterpret_cast<const char*>(host.data()), host.size());
+  return (std::hash<std::string_view>()(host.empty() ? key.path() : bytes) * 65'537) + key.port();
+}

@@ -27,9 +27,9 @@ namespace pinshard {
 namespace {
 
 constexpr std::size_t longest_message = std::size_t{8} * 1024;
-constexpr std::size_t most_queued_bytes = std::size_t{1} << 20U;
+constexpr std::size_t max_queued_bytes = std::size_t{1} << 20U;
 
-std::atomic<log_level> least_level = log_level::info;
+std::atomic<log_level> min_level = log_level::info;
 std::atomic<std::size_t> queued_bytes = 0;
 std::atomic<std::uint64_t> dropped_lines = 0;
 
@@ -89,6 +89,7 @@ class log_writer {
     const detail::signals_blocked inherited;
     std::thread([this] { write_forever(); }).detach();
     std::atexit([] { flush_log(); });
+    detail::before_a_panic([]() noexcept { flush_log(250ms); });
   }
 
   [[noreturn]] void write_forever() {
@@ -130,11 +131,11 @@ class log_writer {
 }  // namespace
 
 void set_log_level(log_level least) noexcept {
-  least_level = least;
+  min_level = least;
 }
 
 bool log_enabled(log_level level) noexcept {
-  return level >= least_level.load(std::memory_order_relaxed);
+  return level >= min_level.load(std::memory_order_relaxed);
 }
 
 bool flush_log(duration patience) noexcept {
@@ -150,7 +151,7 @@ std::uint64_t dropped_log_lines() noexcept {
 }
 
 void detail::log_formatted(log_level level, fmt::string_view format, fmt::format_args args) {
-  if (queued_bytes >= most_queued_bytes) {
+  if (queued_bytes >= max_queued_bytes) {
     ++dropped_lines;
     return;
   }

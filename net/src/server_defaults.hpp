@@ -16,9 +16,9 @@ struct server_defaults {
   duration idle_timeout = 5min;
   duration drain_timeout = 30s;
   bool rebalance = true;
-  unsigned backlog = tcp::options::usual_backlog;
-  std::size_t input_limit = tcp::options::usual_queue_limit;
-  std::size_t output_limit = tcp::options::usual_queue_limit;
+  unsigned backlog = tcp::options::default_backlog;
+  std::size_t input_limit = tcp::options::default_queue_limit;
+  std::size_t output_limit = tcp::options::default_queue_limit;
   std::optional<duration> keepalive{};
   std::optional<std::size_t> kernel_receive_buffer{};
   std::optional<std::size_t> kernel_send_buffer{};

@@ -31,10 +31,10 @@ socket_address::socket_address(const address& from) noexcept {
     std::memcpy(&storage, &filled, sizeof filled);
     size = sizeof filled;
   };
-  if (from.kind() == address::family::unix_socket) {
+  if (from.family() == address_family::unix_socket) {
     const bool abstract = from.path().starts_with('@');
     *this = of_unix_socket(std::string_view(from.path()).substr(abstract ? 1 : 0), abstract);
-  } else if (from.kind() == address::family::ipv4) {
+  } else if (from.family() == address_family::ipv4) {
     sockaddr_in v4{};
     v4.sin_family = AF_INET;
     v4.sin_port = htons(from.port());
@@ -53,7 +53,7 @@ socket_address::socket_address(const address& from) noexcept {
 socket_address socket_address::of_unix_socket(std::string_view name, bool abstract) noexcept {
   sockaddr_un named{.sun_family = AF_UNIX, .sun_path = {}};
   const std::size_t start = abstract ? 1 : 0;
-  const std::size_t copied = name.copy(&named.sun_path[start], address::longest_path);
+  const std::size_t copied = name.copy(&named.sun_path[start], address::max_path_size);
   socket_address made;
   std::memcpy(&made.storage, &named, sizeof named);
   // Every byte within the size is part of an abstract name.

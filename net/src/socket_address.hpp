@@ -14,9 +14,9 @@ namespace pinshard::detail {
 struct socket_address {
   /// Room for the kernel to fill in.
   socket_address() = default;
-  /// address::family::any becomes the IPv6 wildcard.
+  /// address_family::any becomes the IPv6 wildcard.
   explicit socket_address(const address& from) noexcept;
-  /// For a name that need not be a valid address. It is cut off after address::longest_path bytes.
+  /// For a name that need not be a valid address. It is cut off after address::max_path_size bytes.
   static socket_address of_unix_socket(std::string_view name, bool abstract) noexcept;
 
   /// An IPv4 peer of a socket for both families comes out as IPv4.

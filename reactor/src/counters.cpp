@@ -88,15 +88,15 @@ constexpr auto descriptions = std::to_array<description>({
     {"time_wait_skips", "Connections forgotten at once, with too many in TIME_WAIT."},
     {"path_mtu_cuts", "Times that a router made a connection's segments smaller."},
 });
-static_assert(descriptions.size() == counter_count);
+static_assert(descriptions.size() == detail::counter_count);
 
 }  // namespace
 
-std::string_view name_of(counter which) noexcept {
+std::string_view name_of(shard_counter which) noexcept {
   return descriptions[static_cast<std::size_t>(which)].name;
 }
 
-std::string_view meaning_of(counter which) noexcept {
+std::string_view meaning_of(shard_counter which) noexcept {
   return descriptions[static_cast<std::size_t>(which)].meaning;
 }
 

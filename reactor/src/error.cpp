@@ -1,6 +1,8 @@
 // The texts of errors, and the errors that carry more than a code.
 #include <pinshard/reactor/error.hpp>
 
+#include <ostream>
+
 namespace pinshard {
 namespace {
 
@@ -38,6 +40,8 @@ class own_category final : public std::error_category {
         return "a certificate was refused";
       case errc::protocol_error:
         return "the peer broke the protocol";
+      case errc::would_block:
+        return "it would have to wait";
     }
     return "unknown error";
   }
@@ -48,6 +52,10 @@ class own_category final : public std::error_category {
         return std::errc::operation_canceled;
       case errc::timed_out:
         return std::errc::timed_out;
+      case errc::invalid_argument:
+        return std::errc::invalid_argument;
+      case errc::would_block:
+        return std::errc::operation_would_block;
       default:
         return {value, *this};
     }
@@ -122,6 +130,11 @@ std::error_code error::code() const noexcept {
   return {};
 }
 
+bool error::has_code(errc wanted) const noexcept {
+  if (kind_ == kind::own) return value_ == static_cast<int>(wanted);
+  return wanted == errc::timed_out ? code() == std::errc::timed_out : code() == wanted;
+}
+
 std::string error::message() const {
   if (kind_ == kind::none) return "no error";
   if (kind_ == kind::detailed) return more_.details->message;
@@ -137,6 +150,10 @@ error error::during(const std::string& doing) const {
   if (kind_ == kind::none) return {};
   return error(
       description{.code = code(), .message = doing + ": " + message(), .thrown = exception()});
+}
+
+std::ostream& operator<<(std::ostream& out, const error& failure) {
+  return out << failure.message();
 }
 
 }  // namespace pinshard

@@ -12,17 +12,18 @@ namespace {
 
 }  // namespace
 
-constinit std::array<memory_pool::inbox, memory_pool::most_owners> memory_pool::inboxes{};
+constinit std::array<memory_pool::inbox, memory_pool::max_owners> memory_pool::inboxes{};
 constinit memory_pool::free_block memory_pool::end_of_returns{};
 
-memory_pool::memory_pool(std::size_t bytes_per_size, counters& tally) noexcept : tally_(&tally) {
+memory_pool::memory_pool(std::size_t bytes_per_size, shard_counters& tally) noexcept
+    : tally_(&tally) {
   static_assert(class_of(largest_block) == size_classes - 1);
   static_assert(size_of(size_classes - 1) == largest_block);
   for (std::size_t size_class = 0; size_class < size_classes; ++size_class) {
     lists_[size_class].room = bytes_per_size / size_of(size_class);
   }
   // A pool that keeps nothing wants nothing back.
-  for (std::uint16_t number = no_owner + 1; bytes_per_size != 0 && number < most_owners; ++number) {
+  for (std::uint16_t number = no_owner + 1; bytes_per_size != 0 && number < max_owners; ++number) {
     if (free_block* unclaimed = nullptr;
         inboxes[number].top.compare_exchange_strong(unclaimed, &end_of_returns)) {
       inboxes[number].bytes.store(0, std::memory_order_relaxed);
@@ -65,7 +66,7 @@ void* memory_pool::allocate_after_a_miss(std::size_t size_class) {
 }
 
 void* memory_pool::allocate_afresh(std::size_t size) {
-  if (this_threads_pool != nullptr) this_threads_pool->tally_->add(counter::pool_misses);
+  if (this_threads_pool != nullptr) this_threads_pool->tally_->add(shard_counter::pool_misses);
   return ::operator new(size);
 }
 
@@ -116,7 +117,7 @@ void memory_pool::free_owned(void* memory, std::size_t size) noexcept {
 void memory_pool::send_back(std::uint16_t owner, void* memory, std::size_t size) noexcept {
   auto& [top, bytes] = inboxes[owner];
   const bool wanted = size <= largest_block &&
-                      bytes.fetch_add(size, std::memory_order_relaxed) < most_uncollected_bytes;
+                      bytes.fetch_add(size, std::memory_order_relaxed) < max_uncollected_bytes;
   auto* returned =
       new (memory) free_block{.next = top.load(std::memory_order_relaxed), .size = size};
   while (wanted && returned->next != nullptr) {
@@ -132,7 +133,7 @@ void memory_pool::keep_all(free_block* new_top) noexcept {
   inbox_->bytes.store(0, std::memory_order_relaxed);
   free_block* returned = inbox_->top.exchange(new_top, std::memory_order_acquire);
   while (returned != &end_of_returns) {
-    tally_->add(counter::pool_returns);
+    tally_->add(shard_counter::pool_returns);
     free_block* kept = std::exchange(returned, returned->next);
     keep(kept, class_of(kept->size));
   }

@@ -24,7 +24,7 @@ void allow_cpus(std::thread& thread, const std::vector<unsigned>& cpus) {
 }  // namespace
 
 void blocking_call_base::send(shard& entrance) noexcept {
-  entrance.tally().add(counter::blocking_calls);
+  entrance.tally().add(shard_counter::blocking_calls);
   lane_ = &entrance.commons().blocking[chosen_];
   if (error refusal = lane_->submit(*this)) answer_request(std::move(refusal));
 }
@@ -45,14 +45,14 @@ void blocking_call_base::perform() noexcept {
   answer_request(std::move(outcome));
 }
 
-blocking_lane::blocking_lane(const char* thread_name, unsigned most_threads,
+blocking_lane::blocking_lane(const char* thread_name, unsigned max_threads,
                              std::vector<unsigned> cpus)
-    : thread_name_(thread_name), most_threads_(most_threads), cpus_(std::move(cpus)) {}
+    : thread_name_(thread_name), max_threads_(max_threads), cpus_(std::move(cpus)) {}
 
 error blocking_lane::submit(blocking_call_base& call) noexcept {
   std::unique_lock lock(mutex_);
   const std::size_t threads = threads_.size() + stand_ins_;
-  if (queued_ + busy_ >= threads && threads < most_threads_) {
+  if (queued_ + busy_ >= threads && threads < max_threads_) {
     try {
       start_thread();
     } catch (const std::system_error& refusal) {

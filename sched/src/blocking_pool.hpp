@@ -19,7 +19,7 @@ class blocking_lane {
   /// See threadless_runtime::stand_ins.
   using thread_stand_in = std::function<void(std::function<bool()>)>;
 
-  blocking_lane(const char* thread_name, unsigned most_threads, std::vector<unsigned> cpus);
+  blocking_lane(const char* thread_name, unsigned max_threads, std::vector<unsigned> cpus);
   /// Before any call.
   void do_without_threads(thread_stand_in start) noexcept { start_stand_in_ = std::move(start); }
 
@@ -41,7 +41,7 @@ class blocking_lane {
   void perform_first(std::unique_lock<std::mutex> lock) noexcept;
 
   const char* thread_name_;
-  unsigned most_threads_;
+  unsigned max_threads_;
   std::vector<unsigned> cpus_;
   thread_stand_in start_stand_in_;
 

@@ -6,9 +6,9 @@
 
 namespace pinshard {
 
-group::group() noexcept : home_(&detail::shard::current()) {}
+task_group::task_group() noexcept : home_(&detail::shard::current()) {}
 
-void group::add(detail::group_member& member) noexcept {
+void task_group::add(detail::group_member& member) noexcept {
   home_->require_current("a group was used off its shard");
   members_.push_back(member);
   ++size_;
@@ -18,17 +18,17 @@ void group::add(detail::group_member& member) noexcept {
 }
 
 // A join that did not wait could be preempted, and leave the group open to a spawn after its end.
-void group::end_plain_body() {
+void task_group::end_plain_body() {
   if (--size_ == 0) spawn_from(nullptr, [] {});
 }
 
-void group::cancel() noexcept {
+void task_group::cancel() noexcept {
   home_->require_current("a group was used off its shard");
   if (std::exchange(cancelled_, true)) return;
   members_.for_each([](detail::group_member& member) { member.cancel(); });
 }
 
-void group::note_failure(error failure) noexcept {
+void task_group::note_failure(error failure) noexcept {
   if (cancelled_ && failure == errc::cancelled) {
     cut_short_ = true;
   } else if (!first_failure_) {
@@ -37,7 +37,7 @@ void group::note_failure(error failure) noexcept {
   }
 }
 
-void group::remove(error outcome) noexcept {
+void task_group::remove(error outcome) noexcept {
   if (outcome) note_failure(std::move(outcome));
   // At once, so that nobody can spawn into a group whose join is over.
   if (--size_ == 0) join_->finish();
@@ -46,8 +46,8 @@ void group::remove(error outcome) noexcept {
 namespace detail {
 
 void group_member::on_finished(error outcome) noexcept {
-  group& owner = *owner_;
-  list_node<group>::unlink();
+  task_group& owner = *owner_;
+  list_node<task_group>::unlink();
   delete this;
   owner.remove(std::move(outcome));
 }

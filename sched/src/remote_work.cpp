@@ -57,7 +57,7 @@ void remote_call_base::report_to(census& taking) const {
 
 void offloaded_job_base::send(shard& entrance) noexcept {
   if (shard::current_or_null() == &entrance) {
-    entrance.tally().add(counter::jobs_started);
+    entrance.tally().add(shard_counter::jobs_started);
     entrance.jobs().push(*this);
   } else {
     entrance.jobs().push_from_outside(*this);

@@ -13,11 +13,11 @@ namespace {
 // A task of its own, since others may run while within() starts, and none may run between counting
 // the queue and joining it.
 task<semaphore::permit> join_queue(semaphore& places, const resource_pool_options& options) {
-  if (places.available() == 0 && places.waiting() >= options.most_waiters) {
+  if (places.available() == 0 && places.waiting() >= options.max_waiters) {
     co_return error(
         errc::limit_exceeded,
         fmt::format("waiting for {}: the pool has {} in use and its queue of {} is full",
-                    options.name, options.most_resources, options.most_waiters));
+                    options.name, options.max_resources, options.max_waiters));
   }
   co_return co_await places.acquire();
 }
@@ -27,12 +27,12 @@ task<semaphore::permit> join_queue(semaphore& places, const resource_pool_option
 task<semaphore::permit> wait_for_place(semaphore& places, const resource_pool_options& options) {
   if (places.available() != 0) co_return co_await places.acquire();  // needs no timer
   result<semaphore::permit> place =
-      co_await within(options.longest_wait, join_queue(places, options));
+      co_await within(options.wait_timeout, join_queue(places, options));
   if (place.error() != errc::timed_out) co_return std::move(place);
-  const std::chrono::duration<double> waited = options.longest_wait;
+  const std::chrono::duration<double> waited = options.wait_timeout;
   co_return error(errc::timed_out,
                   fmt::format("waiting for {}: timed out after {:g} s with the pool's {} in use",
-                              options.name, waited.count(), options.most_resources));
+                              options.name, waited.count(), options.max_resources));
 }
 
 }  // namespace pinshard::detail

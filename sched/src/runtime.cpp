@@ -57,7 +57,7 @@ unsigned runtime::cpu_of(unsigned shard) const noexcept {
   return threads_->plan().seats[threads_->at(shard).index()].cpu;
 }
 
-const counters& runtime::counters_of(unsigned shard) const noexcept {
+const shard_counters& runtime::counters_of(unsigned shard) const noexcept {
   return threads_->at(shard).tally();
 }
 

@@ -21,7 +21,7 @@ namespace {
 // A timer that is this late means that the shard was held up.
 constexpr duration stall = 5ms;
 constexpr duration longest_catch_up = 50ms;
-constexpr unsigned least_catch_up_rounds = 32;  // in case it is held up again meanwhile
+constexpr unsigned min_catch_up_rounds = 32;  // in case it is held up again meanwhile
 constexpr duration longest_intake = 2ms;
 
 // With a poller, a shard naps for a part of the time that it has been quiet. So a pause in the
@@ -86,7 +86,7 @@ void shard::take_traced_turn() noexcept {
 
 template <bool Traced>
 void shard::take_turn() noexcept {
-  tally_.add(counter::turns);
+  tally_.add(shard_counter::turns);
   turn_time_ = fresh_time_ != never ? std::exchange(fresh_time_, never) : driver_->now();
   if (load_.end_idle(turn_time_) && waking_bell_.load(std::memory_order_relaxed) != nullptr) {
     sem_post(waking_bell_.exchange(nullptr));
@@ -98,14 +98,14 @@ void shard::take_turn() noexcept {
   if (std::exchange(overran_, false)) catch_up(longest_intake, 0);
   if (timers_.quiet_until() <= turn_time_) {
     if (timers_.next_deadline() < turn_time_ - stall) {
-      catch_up(longest_catch_up, least_catch_up_rounds);
+      catch_up(longest_catch_up, min_catch_up_rounds);
     }
-    tally_.add(counter::timers_fired, timers_.expire(turn_time_));
+    tally_.add(shard_counter::timers_fired, timers_.expire(turn_time_));
   }
   if (mailbox_.has_mail()) {
     const std::size_t count = mailbox_.collect(ready_);
     ready_count_ += count;
-    tally_.add(counter::messages_received, count);
+    tally_.add(shard_counter::messages_received, count);
   }
   pool_.collect_returns();
   const bool ran_tasks = run_ready<Traced>();
@@ -154,11 +154,11 @@ void shard::attend_to_jobs() noexcept {
 
 // The kernel hands over a few completions at a time. After a stall, firing the overdue timers at
 // once would time out every read whose data is further back in that line.
-void shard::catch_up(duration longest, unsigned least_rounds) noexcept {
+void shard::catch_up(duration longest, unsigned min_rounds) noexcept {
   const time_point give_up = turn_time_ + longest;
   run_chores();
   for (unsigned round = 0; has_input(); ++round) {
-    if (round >= least_rounds && turn_time_ >= give_up) return;
+    if (round >= min_rounds && turn_time_ >= give_up) return;
     driver_->wait(0ns);
     turn_time_ = driver_->now();
     driver_->deliver();
@@ -169,7 +169,7 @@ void shard::catch_up(duration longest, unsigned least_rounds) noexcept {
 
 void shard::run_chores() noexcept {
   if (queue_memory_.take_alarm()) [[unlikely]] {
-    tally_.add(counter::memory_squeezes);
+    tally_.add(shard_counter::memory_squeezes);
     for (const auto& service : services_) service->on_memory_tight();
   }
   while (!chores_.empty()) chores_.pop_front().run();
@@ -220,13 +220,13 @@ bool shard::run_ready() noexcept {
   // Only for speed: it leaves a reading of the clock sooner, unless chores may add to it.
   if (unsent_mail_ != 0 && chores_.empty()) send_mail();
   ready_count_ -= done;
-  tally_.add(counter::resumptions, done);
+  tally_.add(shard_counter::resumptions, done);
 
   const time_point began = std::exchange(turn_time_, driver_->now());
   load_.add_task_time(turn_time_ - began);
   vitals_.after_tasks(done, ready_count_, turn_time_);
   overtime_.end_turn(turn_time_ - began, ready_count_);
-  overran_ = turn_time_ - began >= limits_.longest_turn;
+  overran_ = turn_time_ - began >= limits_.max_turn;
   if (overran_) {
     expect_slow_tasks();
   } else if (turns_to_time_ != 0) {
@@ -245,7 +245,7 @@ void shard::run_chain(continuation& first) noexcept {
 }
 
 void shard::preempt(continuation& next) noexcept {
-  tally_.add(counter::preemptions);
+  tally_.add(shard_counter::preemptions);
   schedule(next);
 }
 
@@ -334,7 +334,7 @@ bool shard::spin(time_point deadline, job_scheduler* thief) noexcept {
                                  : later_by(turn_time_, spin_.next_spin());
   if (give_up <= turn_time_) return false;
 
-  tally_.add(counter::spins);
+  tally_.add(shard_counter::spins);
   for (time_point time = driver_->now(); time < give_up; time = driver_->now()) {
     if (time >= deadline || has_input() || (thief != nullptr && thief->search(time)) ||
         await_mail_briefly(mailbox_)) {
@@ -344,7 +344,7 @@ bool shard::spin(time_point deadline, job_scheduler* thief) noexcept {
         mailbox_.prefetch();
         fresh_time_ = time;
       }
-      tally_.add(counter::spins_rewarded);
+      tally_.add(shard_counter::spins_rewarded);
       spin_.record(true);
       return true;
     }
@@ -355,7 +355,7 @@ bool shard::spin(time_point deadline, job_scheduler* thief) noexcept {
 
 void shard::sleep(duration timeout) noexcept {
   if (!mailbox_.begin_sleep()) return;
-  tally_.add(counter::sleeps);
+  tally_.add(shard_counter::sleeps);
   driver_->wait(timeout);
   mailbox_.end_sleep();
 }

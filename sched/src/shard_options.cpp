@@ -11,22 +11,21 @@ extern "C" [[gnu::weak]] void __asan_init();
 namespace pinshard::detail {
 
 error check(const runtime_options& options) {
-  if (options.slice < runtime_options::shortest_slice ||
-      options.slice > runtime_options::longest_slice) {
+  if (options.slice < runtime_options::min_slice || options.slice > runtime_options::max_slice) {
     return {errc::invalid_argument, "the slice must be from a microsecond to a second"};
   }
   if (options.limits.shed_delay <= 0ns || options.limits.shed_after < 0ns) {
     return {errc::invalid_argument,
             "shed_delay must be positive, or forever, and shed_after must not be negative"};
   }
-  if (options.limits.longest_turn <= 0ns) {
-    return {errc::invalid_argument, "longest_turn must be positive, or forever"};
+  if (options.limits.max_turn <= 0ns) {
+    return {errc::invalid_argument, "max_turn must be positive, or forever"};
   }
-  if (options.limits.queue_memory < load_limits::least_queue_memory) {
+  if (options.limits.queue_memory < load_limits::min_queue_memory) {
     return {errc::invalid_argument, "the memory for queues must be at least 64KiB"};
   }
   return check_range("the number of blocking threads", options.blocking_threads, 1,
-                     runtime_options::most_blocking_threads);
+                     runtime_options::max_blocking_threads);
 }
 
 shard_setup setup_of(unsigned index, const runtime_options& options,

@@ -53,7 +53,7 @@ job_setup shard_threads::job_setup_for(unsigned index, const topology& machine,
 }
 
 result<std::unique_ptr<driver>> shard_threads::make_driver(const driver_options& options,
-                                                           counters& tally) {
+                                                           shard_counters& tally) {
   if (options.backend == backend::epoll) return make_epoll_driver(tally);
   auto made = make_uring_driver(options, tally);
   if (!made && epoll_would_help(made.error())) {

@@ -38,7 +38,7 @@ class shard_threads {
  private:
   [[nodiscard]] job_setup job_setup_for(unsigned index, const topology& machine,
                                         duration slice) const;
-  result<std::unique_ptr<driver>> make_driver(const driver_options& options, counters& tally);
+  result<std::unique_ptr<driver>> make_driver(const driver_options& options, shard_counters& tally);
   result<> build_shard(unsigned index, const topology& machine, const runtime_options& options);
 
   placement plan_;

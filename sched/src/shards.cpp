@@ -14,7 +14,7 @@ unsigned shard_count() noexcept {
   return detail::shard::current().shard_count();
 }
 
-const counters& counters_of(unsigned shard) noexcept {
+const shard_counters& counters_of(unsigned shard) noexcept {
   return detail::shard::current().sibling(shard).tally();
 }
 

@@ -90,7 +90,7 @@ service echoing(const tcp::handler& handler) {
 
 std::uint64_t allocations_once_warm(const service& offered, runtime_options options) {
   set_log_level(log_level::off);
-  options.limits.longest_turn = forever;  // or the first requests might not all be answered at once
+  options.limits.max_turn = forever;  // or the first requests might not all be answered at once
   runtime shard = start_runtime(options).value();
   std::promise<std::uint16_t> port;
   const std::jthread serving([&](const std::stop_token& stop) {

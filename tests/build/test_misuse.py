@@ -40,7 +40,7 @@ inline mutex global_lock;
 """
 
 FUNCTION = """
-task<> example([[maybe_unused]] app& running, [[maybe_unused]] group& tasks,
+task<> example([[maybe_unused]] app& running, [[maybe_unused]] task_group& tasks,
                [[maybe_unused]] tcp::connection& peer, [[maybe_unused]] int& total) {
   %s
   co_return;
@@ -182,7 +182,7 @@ MISTAKES = {
     ),
     "a job that awaits one shard's mutex": Mistake(
         wrong="(void)[]() -> job<> { (void)co_await global_lock.lock(); };",
-        right="(void)[]() -> job<> { (void)co_await sleep(1s); };",
+        right="(void)[]() -> job<> { (void)co_await sleep_for(1s); };",
         message="reach that with call_on()",
     ),
     "offloading captures": Mistake(
@@ -359,6 +359,16 @@ MISTAKES = {
         wrong="(void)co_await parallel_for(std::views::iota(0), crunch);",
         right="(void)co_await parallel_for(std::views::iota(0, 9), crunch);",
         message="a size and random access",
+    ),
+    "a view of a temporary buffer": Mistake(
+        wrong="const auto seen = (co_await peer.read().or_fail()).text(); total = seen[0];",
+        right="const buffer kept = co_await peer.read().or_fail(); total = kept.text()[0];",
+        message="will be destroyed at the end of the full-expression",
+    ),
+    "unwrapping a named result that cannot be copied": Mistake(
+        wrong="result<buffer> got = co_await peer.read(); (void)co_await got.or_fail();",
+        right="result<buffer> got = co_await peer.read(); (void)co_await std::move(got).or_fail();",
+        message="write std::move(outcome).or_fail()",
     ),
     "a value from every shard": Mistake(
         wrong="(void)co_await on_every_shard(compute);",

@@ -44,7 +44,7 @@ using testing::HasSubstr;
 task<> with_scripted_server(task<> (*body)(scripted_server&)) {
   scripted_server server;
   co_await dns::configure(server.options()).or_fail();
-  co_await with_group([&](group& both) -> task<> {
+  co_await with_group([&](task_group& both) -> task<> {
     both.spawn([&] { return server.run(); });
     co_await body(server).or_fail();
     both.cancel();
@@ -107,7 +107,7 @@ TASK_TEST(a_real_server, that_has_no_address_for_a_name_gives_name_not_found) {
   const error missing = (co_await reach("missing.test:80")).error();
   EXPECT_EQ(missing, errc::name_not_found);
   EXPECT_EQ(missing.message(), "looking up 'missing.test': no such host was found");
-  EXPECT_EQ(count_of(counter::name_failures), 2U);
+  EXPECT_EQ(count_of(shard_counter::name_failures), 2U);
 }
 
 TASK_TEST(a_real_server, that_refuses_is_not_taken_for_a_missing_name) {
@@ -190,15 +190,15 @@ SCRIPTED_TEST(no_server, is_asked_about_numbers_localhost_or_what_is_no_name) {
                              ":80", "::1:80", "unix:"}) {
     EXPECT_EQ((co_await reach(target)).error(), errc::invalid_argument) << target;
   }
-  EXPECT_EQ(count_of(counter::name_lookups), 0U);
+  EXPECT_EQ(count_of(shard_counter::name_lookups), 0U);
 }
 
 SCRIPTED_TEST(no_server, is_asked_with_options_that_are_out_of_range) {
   std::vector<dns::options> wrong(4, server.options());
   wrong[0].timeout = 0s;
   wrong[1].attempts = 0;
-  wrong[2].most_pending = 0;
-  wrong[3].longest_ttl = -1s;
+  wrong[2].max_pending = 0;
+  wrong[3].max_ttl = -1s;
   for (const dns::options& each : wrong) {
     EXPECT_EQ((co_await dns::configure(each)).error(), errc::invalid_argument);
     EXPECT_EQ((co_await dns::resolver(each).lookup("site.test")).error(), errc::invalid_argument);
@@ -224,7 +224,7 @@ TEST(the_hosts_file, is_read_on_the_librarys_own_threads) {
   const scratch_file hosts("127.0.0.5 listed.test\n");
   const variable path("CARES_HOSTS", hosts.path());
   std::latch released(1);
-  const auto fill_them = [&](group& all) -> task<> {
+  const auto fill_them = [&](task_group& all) -> task<> {
     const auto block = [&] { released.wait(); };
     for (int i = 0; i != 64; ++i) {
       all.spawn([block] { return detail::run_blocking_in(detail::lane::framework, block); });
@@ -297,14 +297,14 @@ SCRIPTED_TEST(an_answer, is_kept_for_its_time_to_live) {
 
   server.ipv4.time_to_live_s = 1;
   co_await dns::lookup("brief.test").or_fail();
-  co_await sleep(1s).or_fail();
+  co_await sleep_for(1s).or_fail();
   co_await dns::lookup("brief.test").or_fail();
   EXPECT_EQ(server.ipv4_questions, 5U);
 }
 
 SCRIPTED_TEST(an_answer, is_kept_no_longer_than_the_options_allow_and_a_failure_not_at_all) {
   dns::options settings = server.options();
-  settings.longest_ttl = 0s;
+  settings.max_ttl = 0s;
   dns::resolver forgetful(settings);
   for (int i = 0; i != 2; ++i) co_await forgetful.lookup("site.test").or_fail();
   EXPECT_EQ(server.ipv4_questions, 2U);
@@ -317,7 +317,7 @@ SCRIPTED_TEST(an_answer, is_kept_no_longer_than_the_options_allow_and_a_failure_
 
 SCRIPTED_TEST(a_full_cache, forgets_the_name_that_was_used_least_lately) {
   dns::options settings = server.options();
-  settings.most_cached = 2;
+  settings.max_cached = 2;
   dns::resolver names(settings);
   for (const char* name : {"a.test", "b.test", "a.test", "c.test", "a.test"}) {
     co_await names.lookup(name).or_fail();
@@ -329,7 +329,7 @@ SCRIPTED_TEST(a_full_cache, forgets_the_name_that_was_used_least_lately) {
 
 SCRIPTED_TEST(a_lookup, is_shared_and_outlives_the_caller_who_began_it) {
   server.ipv4.time_to_live_s = 0;
-  co_await with_group([](group& callers) {
+  co_await with_group([](task_group& callers) {
     callers.spawn([]() -> task<> {
       EXPECT_EQ((co_await cancel_once_waiting(dns::lookup("site.test"))).error(), errc::cancelled);
     });
@@ -348,7 +348,7 @@ SCRIPTED_TEST(a_lookup, beyond_the_limit_fails_and_those_pending_end_with_their_
   const auto before = open_descriptors();
   {
     dns::options settings = server.options();
-    settings.most_pending = 2;
+    settings.max_pending = 2;
     dns::resolver names(settings);
     for (const char* name : {"a.test", "b.test", "a.test"}) {
       EXPECT_EQ((co_await within(2ms, names.lookup(name))).error(), errc::timed_out);
@@ -366,9 +366,9 @@ SCRIPTED_TEST(a_lookup, leaves_no_descriptor_and_no_timer) {
   const auto before = open_descriptors();
   co_await names.lookup("site.test").or_fail();
   EXPECT_EQ(open_descriptors(), before);
-  const std::uint64_t fired = count_of(counter::timers_fired);
-  co_await sleep(120ms).or_fail();
-  EXPECT_EQ(count_of(counter::timers_fired), fired + 1);
+  const std::uint64_t fired = count_of(shard_counter::timers_fired);
+  co_await sleep_for(120ms).or_fail();
+  EXPECT_EQ(count_of(shard_counter::timers_fired), fired + 1);
 }
 
 TEST(a_lookup, that_is_pending_does_not_hold_up_the_end_of_the_runtime) {
@@ -404,7 +404,7 @@ task<duration> time_to_connect(duration lag) {
   const time_point began = now();
   duration taken{};
   const auto answer_late = [&]() -> task<> {
-    co_await sleep(lag).or_fail();
+    co_await sleep_for(lag).or_fail();
     lookup.take_answer(ipv6, detail::name_records{.addresses = {ip("::1")}});
   };
   const auto connect = [&]() -> task<> {
@@ -483,7 +483,7 @@ SCRIPTED_TEST(connecting, to_localhost_reaches_either_family) {
     host.open(only);
     EXPECT_EQ(co_await reach(host.named("localhost")).or_fail(), host.at(only));
   }
-  EXPECT_EQ(count_of(counter::name_lookups), 0U);
+  EXPECT_EQ(count_of(shard_counter::name_lookups), 0U);
 }
 
 TEST(a_simulation, connects_by_number_and_to_localhost_and_has_no_dns_or_udp) {

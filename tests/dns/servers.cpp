@@ -26,7 +26,7 @@ using detail::require;
 using namespace std::string_literals;
 
 descriptor socket_for(const address& where, int type) {
-  const int family = where.kind() == address::family::ipv4 ? AF_INET : AF_INET6;
+  const int family = where.family() == address_family::ipv4 ? AF_INET : AF_INET6;
   descriptor made(socket(family, type | SOCK_CLOEXEC, 0));
   require(static_cast<bool>(made), "cannot open a socket: the tests need IPv4 and IPv6");
   return made;
@@ -114,7 +114,7 @@ dns::options scripted_server::options() const {
 }
 
 task<> scripted_server::run() {
-  return with_group([this](group& answers) -> task<> {
+  return with_group([this](task_group& answers) -> task<> {
     for (;;) {
       udp::datagram asked = co_await socket_.receive().or_fail();
       // RFC 1035, section 4.1: a header of 12 bytes, a name, a type and a class.
@@ -130,7 +130,7 @@ task<> scripted_server::run() {
 task<> scripted_server::answer(udp::datagram asked, bool about_ipv4) {
   const script given = about_ipv4 ? ipv4 : ipv6;
   if (given.silent) co_return;
-  if (given.delay > 0ns) co_await sleep(given.delay).or_fail();
+  if (given.delay > 0ns) co_await sleep_for(given.delay).or_fail();
   std::string reply(asked.data.text());
   reply.replace(2, 10, "\x81\x80\0\1\0"s + static_cast<char>(given.hosts.size()) + "\0\0\0\0"s);
   for (const std::string& host : given.hosts) {

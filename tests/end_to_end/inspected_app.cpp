@@ -59,7 +59,7 @@ job<> count_a_job() {
 /// Holds its shard while its jobs are still in that shard's queue.
 task<> spin_until_jobs_are_done(int jobs) {
   the_latch().jobs_done = 0;
-  return with_group([jobs](group& all) {
+  return with_group([jobs](task_group& all) {
     for (int each = 0; each != jobs; ++each) {
       all.spawn([]() -> task<> { co_await offload(count_a_job).or_fail(); });
     }
@@ -80,15 +80,15 @@ task<> forgotten() {
 }
 
 job<> drowsy_job() {
-  co_await sleep(forever).or_fail();
+  co_await sleep_for(forever).or_fail();
 }
 
 task<> drowsy_call() {
-  co_await sleep(forever).or_fail();
+  co_await sleep_for(forever).or_fail();
 }
 
 task<> await_a_job_and_a_call() {
-  return with_group([](group& both) {
+  return with_group([](task_group& both) {
     both.spawn([]() -> task<> { co_await offload(drowsy_job).or_fail(); });
     both.spawn([]() -> task<> { co_await call_on(1 - this_shard(), drowsy_call).or_fail(); });
   });

@@ -36,6 +36,9 @@ struct settings {
   bool listen_late = false;
   std::int64_t raised = 0;
   std::vector<std::string> tags;
+  std::uint16_t small = 0;
+  std::string keepalive = "none";
+  address upstream = address::loopback(1);
 };
 
 result<std::int64_t> raise_at_once(std::string_view text) {
@@ -51,6 +54,9 @@ flag_set flags_for(settings& given) {
   flags.add("--pause", given.pause, "a time");
   flags.add("--count", given.count, "a number", 1, 10);
   flags.add("--quota", "SIZE", given.quota, "a value with a parser", parse_size);
+  flags.add("--small", "SIZE", given.small, "one whose parser gives more than fits", parse_size);
+  flags.add("--keepalive", given.keepalive, "in place of a standard one");
+  flags.add("--upstream", given.upstream, "an address");
   flags.add("--start-hook", given.start_hook, "succeed, fail, throw or hang");
   flags.add("--stop-hook", given.stop_hook, "succeed, fail, throw or hang");
   flags.add("--hoard-files", given.hoarded_files, "keep this many files open");
@@ -60,23 +66,16 @@ flag_set flags_for(settings& given) {
   flags.add("--listen-late", given.listen_late, "do not even listen before that");
   flags.add("--raise", "N", given.raised, "a signal to get while the flags are read",
             raise_at_once);
-  flags.add({.name = "--tag",
-             .value_name = "TEXT",
-             .help = "a flag that repeats",
-             .store = [&given](std::string_view tag) -> result<> {
-               given.tags.emplace_back(tag);
-               return {};
-             },
-             .repeats = true});
+  flags.add("--tag", given.tags, "a flag that repeats");
   return flags;
 }
 
 task<> behave(std::string how) {
   // Suspending first shows whether the caller really waits for this task.
-  co_await sleep(1ms).or_fail();
+  co_await sleep_for(1ms).or_fail();
   if (how == "fail") co_await fail(error(errc::failed, "told to fail"));
   if (how == "throw") throw std::runtime_error("told to throw");
-  if (how == "hang") co_await sleep(forever).or_fail();
+  if (how == "hang") co_await sleep_for(forever).or_fail();
 }
 
 task<> hook(std::string name, std::string how) {
@@ -86,14 +85,14 @@ task<> hook(std::string name, std::string how) {
 }
 
 task<> tick(std::atomic<unsigned>* ticks) {
-  while (co_await sleep(1ms)) ++*ticks;
+  while (co_await sleep_for(1ms)) ++*ticks;
   log_info("step: the ticker ended");
 }
 
 /// Goes on spawning on shard 0 after it has been cancelled, when that shard's tasks are long gone.
 task<> spawn_too_late(app* running) {
-  (void)co_await sleep(forever);
-  co_await shielded(sleep(50ms)).or_fail();
+  (void)co_await sleep_for(forever);
+  co_await shielded(sleep_for(50ms)).or_fail();
   co_await shielded(call_on(0, [running] { running->spawn(behave, "fail"); })).or_fail();
 }
 
@@ -102,7 +101,7 @@ task<> outlast_the_drain(tcp::connection& peer, const std::atomic<unsigned>& tic
   co_await peer.write("waiting\n").or_fail();
   const error ending = (co_await peer.read()).error();
   if (ending != errc::shutting_down) co_return;
-  for (const unsigned seen = ticks; ticks < seen + 10;) co_await sleep(1ms).or_fail();
+  for (const unsigned seen = ticks; ticks < seen + 10;) co_await sleep_for(1ms).or_fail();
   log_info("step: the last handler ended");
   co_await peer.write("the ticker ran during the drain\n").or_fail();
 }
@@ -128,7 +127,7 @@ class interpreter {
       if (line.text() == "outlast") co_return co_await outlast_the_drain(peer, *ticks_).or_fail();
       const std::string reply = obey(line.text()) + "\n";
       co_await peer.write(reply).or_fail();
-      if (line.text() == "hold") co_await sleep(forever).or_fail();
+      if (line.text() == "hold") co_await sleep_for(forever).or_fail();
     }
   }
 
@@ -150,6 +149,13 @@ class interpreter {
     if (command == "tick") app_->spawn(tick, ticks_);
     if (command == "late") app_->spawn(spawn_too_late, app_);
     if (command == "spawn") app_->spawn(behave, argument);
+    if (command == "stop") app_->stop();
+    if (command == "misuse") {
+      log_error("last words");
+      result<>(errc::failed).value();
+    }
+    if (command == "more")
+      return fmt::format("{} {} {}", given_->small, given_->keepalive, given_->upstream);
     if (command == "freeze") std::raise(SIGSTOP);
     // Only for a client of that listener, whose handler is on its shard.
     if (argument == "and close" && *second_) (*second_)->close();
@@ -169,7 +175,7 @@ task<> serve_to_the_end(interpreter obey, tcp::connection peer) {
 /// A stop ends the loop, and the listener stays open until the last client has left.
 task<> accept_by_hand(tcp::listener* source, interpreter obey) {
   log_info("the second listener is at {}", source->local_address());
-  return with_group([source, obey](group& handlers) -> task<> {
+  return with_group([source, obey](task_group& handlers) -> task<> {
     while (result<tcp::connection> peer = co_await source->accept()) {
       handlers.spawn(serve_to_the_end, obey, *std::move(peer));
     }
@@ -178,7 +184,7 @@ task<> accept_by_hand(tcp::listener* source, interpreter obey) {
 }
 
 task<> pass_through(std::string gate) {
-  while (!gate.empty() && access(gate.c_str(), F_OK) != 0) co_await sleep(1ms).or_fail();
+  while (!gate.empty() && access(gate.c_str(), F_OK) != 0) co_await sleep_for(1ms).or_fail();
 }
 
 }  // namespace
@@ -200,7 +206,7 @@ int main(int argc, char** argv) {
     while (hoard.size() < given.hoarded_files) hoard.emplace_back("/dev/null");
     std::optional<tcp::listener> second;
     const interpreter obey(running, given, ticks, second);
-    co_await with_group([&](group& servers) -> task<> {
+    co_await with_group([&](task_group& servers) -> task<> {
       if (given.second) {
         second = co_await tcp::listen(*given.second).or_fail();
         servers.spawn(accept_by_hand, &*second, obey);

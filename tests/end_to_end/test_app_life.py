@@ -114,3 +114,17 @@ def test_a_background_task_that_is_spawned_too_late_never_starts(serve):
     server = serve(SAMPLE_APP, "--shards", "2")
     assert ask(client_on_shard(server, 1), "late") == "late"
     assert steps_of(server.stop()) == START + STOP
+
+
+def test_a_handler_on_any_shard_can_stop_the_program_as_a_signal_would(serve):
+    server = serve(SAMPLE_APP, "--shards", 2)
+    with client_on_shard(server, 1) as client:
+        assert ask(client, "stop") == "stop"
+    assert steps_of(server.expect_exit(0)) == START + STOP
+
+
+def test_what_was_logged_just_before_a_misuse_is_not_lost(serve):
+    server = serve(SAMPLE_APP)
+    server.connect().sendall(b"misuse\n")
+    log = server.expect_exit(-signal.SIGABRT).log
+    assert log.index("last words") < log.index("the value of a failed result was used")

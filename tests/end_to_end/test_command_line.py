@@ -143,3 +143,13 @@ def test_an_apps_help_has_its_description_flags_and_defaults(launch):
 def test_an_apps_own_flags_reach_every_shard(serve, words, values):
     server = serve(SAMPLE_APP, "--shards", 2, *words.split())
     assert [ask(server.connect(), "flags") for _ in range(2)] == [values] * 2
+
+
+def test_a_programs_own_flag_takes_the_place_of_a_standard_one(serve):
+    server = serve(SAMPLE_APP, "--keepalive", "not a time", "--small", "1KiB", "--upstream", ":9")
+    assert ask(server.connect(), "more") == "1024 not a time :9"
+
+
+def test_a_parsed_number_that_its_variable_cannot_hold_is_refused(launch_server):
+    complaint = launch_server(SAMPLE_APP, "--small", "64KiB").expect_complaint(2)
+    assert "--small: 65536 is not from 0 to 65535" in complaint

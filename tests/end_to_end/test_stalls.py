@@ -51,7 +51,7 @@ def test_a_stall_after_a_long_rest_is_noticed(watched):
 
 def test_the_jobs_in_a_stuck_shards_queue_are_stolen(watched):
     # A turn that is cut short would let the shard run some of them before it sticks.
-    server, admin = watched("--longest-turn", 0)
+    server, admin = watched("--max-turn", 0)
     stuck, _ = client_of_each_shard(server)
     assert ask(stuck, "hog 20") == "hog"
     assert admin.metrics()['pinshard_jobs_stolen_total{shard="1"}'] == 20

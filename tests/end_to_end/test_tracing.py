@@ -43,7 +43,7 @@ def test_runs_and_sleeps_are_named_slices_that_do_not_overlap(inspect):
 
 
 def test_a_steal_shows_on_the_thief(inspect):
-    server, admin = inspect("--longest-turn", 0)  # or its own shard may run the jobs
+    server, admin = inspect("--max-turn", 0)  # or its own shard may run the jobs
     client = server.connect()
     thief = 1 - int(ask(client, "shard"))
     events = trace_during(admin, lambda: ask(client, "hog 5"), {"steal"})

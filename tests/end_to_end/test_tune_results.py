@@ -40,7 +40,7 @@ def test_the_usual_settings_are_all_accepted_by_the_real_server(tuner):
         "slice 2ms",
         "ring-entries 2048",
         "receive-buffers 8192",
-        "longest-turn 2ms",
+        "max-turn 2ms",
         "pool-size 64MiB",
     ):
         run.expect_log(rf"searching,.* --{value}\b.* a second")

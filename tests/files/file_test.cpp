@@ -34,7 +34,7 @@ task<std::string> text_or_error(std::string path, read_file_options options = {}
 TASK_TEST(a_file, is_written_and_read_at_offsets_in_any_size) {
   const scratch_folder scratch;
   const std::string text = random_text(1'000'003);
-  const std::uint64_t blocking_calls = count_of(counter::blocking_calls);
+  const std::uint64_t blocking_calls = count_of(shard_counter::blocking_calls);
   file data = co_await file::open(scratch.path("a"), {.mode = file_mode::create}).or_fail();
   co_await data.write(2, text).or_fail();
   co_await data.sync().or_fail();
@@ -56,7 +56,7 @@ TASK_TEST(a_file, is_written_and_read_at_offsets_in_any_size) {
   co_await data.close().or_fail();
   EXPECT_EQ((co_await data.read(0, 1)).error(), errc::closed);
   EXPECT_TRUE(co_await data.close());
-  EXPECT_EQ(count_of(counter::blocking_calls) != blocking_calls, on_epoll());
+  EXPECT_EQ(count_of(shard_counter::blocking_calls) != blocking_calls, on_epoll());
 }
 
 TASK_TEST(each_file_mode, keeps_empties_or_makes_the_file) {
@@ -124,7 +124,7 @@ TASK_TEST(a_file, opens_once_a_lease_on_it_is_given_up) {
   EXPECT_EQ(fcntl(held.number(), F_SETSIG, SIGURG), 0);
   EXPECT_EQ(fcntl(held.number(), F_SETLEASE, F_WRLCK), 0);
   const auto give_up = [&]() -> task<> {
-    co_await sleep(100ms).or_fail();
+    co_await sleep_for(100ms).or_fail();
     EXPECT_EQ(fcntl(held.number(), F_SETLEASE, F_UNLCK), 0);
   };
   const auto read = [&]() -> task<> {
@@ -136,7 +136,7 @@ TASK_TEST(a_file, opens_once_a_lease_on_it_is_given_up) {
 TEST(a_full_blocking_pool, does_not_hold_up_files) {
   const scratch_folder scratch;
   std::latch released(1);
-  const auto fill = [&](group& all) -> task<> {
+  const auto fill = [&](task_group& all) -> task<> {
     for (int i = 0; i < 20; ++i) all.spawn([&] { return run_blocking([&] { released.wait(); }); });
     co_await until([] { return queue_depths_of(0).blocking_calls == 18; }).or_fail();
     EXPECT_TRUE(co_await within(patience / 2, read_file(scratch.path("secret"))));
@@ -158,10 +158,10 @@ TEST(cancelling_at_any_step, leaks_no_descriptor) {
   };
   run_task([&]() -> task<> {
     for (std::uint64_t round = 0; round < 120; ++round) {
-      const std::uint64_t enough = count_of(counter::file_operations) + 1 + (round % 24);
-      co_await with_group([&](group& readers) -> task<> {
+      const std::uint64_t enough = count_of(shard_counter::file_operations) + 1 + (round % 24);
+      co_await with_group([&](task_group& readers) -> task<> {
         for (int i = 0; i < 4; ++i) readers.spawn(read_it);
-        while (count_of(counter::file_operations) < enough) co_await yield().or_fail();
+        while (count_of(shard_counter::file_operations) < enough) co_await yield().or_fail();
         readers.cancel();
       }).or_fail();
     }
@@ -174,7 +174,7 @@ TASK_TEST(closing, happens_in_a_cancelled_scope_too) {
   const scratch_folder scratch;
   const std::ptrdiff_t before = open_descriptors();
   file data = co_await file::open(scratch.path("secret")).or_fail();
-  co_await with_group([&](group& scope) -> task<> {
+  co_await with_group([&](task_group& scope) -> task<> {
     scope.cancel();
     EXPECT_TRUE(co_await data.close());
   }).or_fail();
@@ -192,7 +192,7 @@ TEST(the_threads_that_serve_files, are_few_and_not_on_the_shards_cpu_alone) {
     co_await data.sync().or_fail();
   };
   const auto write_many = [&]() -> task<> {
-    co_await with_group([&](group& writers) {
+    co_await with_group([&](task_group& writers) {
       for (int i = 0; i < 64; ++i) writers.spawn(write_one, i);
     }).or_fail();
     if (!on_epoll() && CPU_COUNT(&expected) > 1)

@@ -265,7 +265,7 @@ TEST_F(static_files, a_large_file_arrives_whole_though_another_takes_its_name) {
 TEST_F(static_files, a_file_is_read_no_faster_than_it_is_sent_and_is_cut_off_if_it_shrinks) {
   scratch.put("site/large", std::string(8'000'000, 'a'));
   const std::string reply = download([&]() -> task<> {
-    co_await until([] { return count_of(counter::write_waits) != 0; }).or_fail();
+    co_await until([] { return count_of(shard_counter::write_waits) != 0; }).or_fail();
     std::filesystem::resize_file(scratch.path("site/large"), 0);
   });
   EXPECT_EQ(field_of(reply, "Content-Length"), "8000000");

@@ -32,7 +32,7 @@ TEST(pipelined_requests, have_their_replies_in_one_send) {
     }
     co_await client.write(batch).or_fail();
     EXPECT_EQ(co_await read_through(client, "/31").or_fail(), replies);
-    EXPECT_EQ(count_of(counter::sends), 2U);  // the client's and the server's
+    EXPECT_EQ(count_of(shard_counter::sends), 2U);  // the client's and the server's
   });
 }
 
@@ -42,7 +42,7 @@ http::response name_the_path_slowly(http::request& asked) {
 }
 
 /// The replies to twenty requests that are sent at once, and the number of sends that they took.
-std::pair<std::string, std::uint64_t> slow_batch(const http::options& settings,
+std::pair<std::string, std::uint64_t> slow_batch(const http::server_options& settings,
                                                  const load_limits& limits) {
   std::pair<std::string, std::uint64_t> seen;
   const auto visit = [&](tcp::connection& client) -> task<> {
@@ -52,7 +52,7 @@ std::pair<std::string, std::uint64_t> slow_batch(const http::options& settings,
     for (int i = 0; i < 19; ++i) batch += next;
     co_await client.write(batch + request_for("GET /", closing)).or_fail();
     seen.first = co_await read_text(client).or_fail();
-    seen.second = count_of(counter::sends) - 3;
+    seen.second = count_of(shard_counter::sends) - 3;
   };
   with_server(name_the_path_slowly, visit, settings, limits);
   return seen;
@@ -90,8 +90,8 @@ TEST(pipelined_requests, wait_while_their_replies_are_not_read) {
   };
   const auto never_read = [&](tcp::connection& client) -> task<> {
     for (int i = 0; i < 200; ++i) co_await client.write(next).or_fail();
-    co_await until([] { return count_of(counter::write_waits) != 0; }).or_fail();
-    co_await sleep(20ms).or_fail();
+    co_await until([] { return count_of(shard_counter::write_waits) != 0; }).or_fail();
+    co_await sleep_for(20ms).or_fail();
     EXPECT_LT(served, 30);
     EXPECT_GE((co_await read_text(client, 20'000'000).or_fail()).size(), 20'000'000U);
   };
@@ -132,7 +132,7 @@ TEST(a_reset, cancels_the_handler_even_when_the_server_has_stopped_receiving) {
       co_await waiting.begun.wait().or_fail();
       if (by_half_close) {
         co_await client.close_write().or_fail();
-        co_await sleep(5ms).or_fail();
+        co_await sleep_for(5ms).or_fail();
       } else {
         (void)co_await write_until_stuck(client).or_fail();
       }
@@ -149,7 +149,7 @@ TEST(the_end_of_the_input, does_not_cancel_the_handler) {
     co_await client.write(next).or_fail();
     co_await client.close_write().or_fail();
     co_await waiting.begun.wait().or_fail();
-    co_await sleep(20ms).or_fail();
+    co_await sleep_for(20ms).or_fail();
     waiting.release.set();
     EXPECT_EQ(without_dates(co_await read_text(client).or_fail()), ok("released"));
     EXPECT_TRUE(waiting.outcome);
@@ -162,7 +162,7 @@ TEST(a_write_that_fails, cancels_whatever_the_stream_waits_for) {
   const auto beat = [&](http::body_writer& out) -> task<> {
     co_await out.flush().or_fail();
     co_await client_gone.wait().or_fail();
-    while (co_await sleep(1ms)) (void)co_await out.write("ignores the outcome");
+    while (co_await sleep_for(1ms)) (void)co_await out.write("ignores the outcome");
     cancelled.set();
   };
   const auto answer = [&](http::request& /*asked*/) { return http::response(200, "", beat); };
@@ -170,7 +170,7 @@ TEST(a_write_that_fails, cancels_whatever_the_stream_waits_for) {
     co_await client.write(next).or_fail();
     co_await client.close_write().or_fail();  // so that the server has stopped receiving
     (void)co_await read_through(client, "\r\n\r\n").or_fail();
-    co_await sleep(5ms).or_fail();
+    co_await sleep_for(5ms).or_fail();
     client.abort();
     client_gone.set();
     co_await cancelled.wait().or_fail();

@@ -19,13 +19,14 @@ using testing::StartsWith;
 using visitor = std::function<task<>(tcp::connection& client)>;
 
 /// So that a slow machine changes nothing.
-inline constexpr load_limits untimed{.shed_delay = forever, .longest_turn = forever};
+inline constexpr load_limits untimed{.shed_delay = forever, .max_turn = forever};
 
 /// Serves `answer` on the only shard, for as long as `visit` runs with a connection to it.
 inline void with_server(const http::handler& answer, const visitor& visit,
-                        const http::options& settings = {}, const load_limits& limits = untimed) {
+                        const http::server_options& settings = {},
+                        const load_limits& limits = untimed) {
   set_log_level(log_level::off);
-  const auto serve_and_visit = [&](group& both) -> task<> {
+  const auto serve_and_visit = [&](task_group& both) -> task<> {
     tcp::options limited = settings.connection;
     limited.drain_timeout = 0s;
     tcp::listener source = co_await tcp::listen(any_port, limited).or_fail();
@@ -58,7 +59,7 @@ inline task<std::string> read_through(tcp::connection& client, std::string endin
 
 /// All that the server says to a client that sends `sent` and then ends its stream.
 inline std::string answer_to(const http::handler& answer, const std::string& sent,
-                             const http::options& settings = {}) {
+                             const http::server_options& settings = {}) {
   std::string received;
   const auto talk = [&](tcp::connection& client) -> task<> {
     co_await client.write(sent).or_fail();

@@ -9,7 +9,8 @@ using namespace std::string_literals;
 const std::string smuggled = request_for("GET /smuggled");
 
 /// The one answer has `status`, and the request behind the bad one is never served.
-void expect_refusal(int status, const std::string& sent, const http::options& settings = {}) {
+void expect_refusal(int status, const std::string& sent,
+                    const http::server_options& settings = {}) {
   SCOPED_TRACE(testing::PrintToString(sent.substr(0, 200)));
   const std::string received = answer_to(echo_body, sent + smuggled, settings);
   EXPECT_THAT(received, StartsWith("HTTP/1.1 " + std::to_string(status)));
@@ -127,7 +128,7 @@ TEST(what_can_never_become_a_head, is_refused_without_waiting_for_more) {
 }
 
 TEST(each_limit, admits_its_size_and_refuses_one_byte_more) {
-  const http::options small{.line_limit = 100, .header_limit = 200, .body_limit = 300};
+  const http::server_options small{.line_limit = 100, .header_limit = 200, .body_limit = 300};
   const auto filler = [](std::size_t size) { return std::string(size, 'x'); };
   const std::vector<std::pair<int, std::function<std::string(std::size_t)>>> cases{
       {414, [&](std::size_t over) { return request_for("GET /" + filler(86 + over)); }},
@@ -164,14 +165,14 @@ TEST(the_default_limits, admit_what_browsers_send_and_stop_a_head_that_never_end
 }
 
 TEST(a_sender_that_trickles, gets_408) {
-  const http::options brisk{
-      .header_timeout = 20ms, .body_timeout = 20ms, .least_body_rate = 100'000};
+  const http::server_options brisk{
+      .header_timeout = 20ms, .body_timeout = 20ms, .min_body_rate = 100'000};
   for (const std::string& start : {"GET / HTTP/1.1\r\nA: "s, post("Content-Length: 9999999\r\n")}) {
     const auto trickle = [&](tcp::connection& client) {
-      return with_group([&](group& both) -> task<> {
+      return with_group([&](task_group& both) -> task<> {
         co_await client.write(start).or_fail();
         both.spawn([&]() -> task<> {
-          while (co_await client.write("x")) co_await sleep(5ms).or_fail();
+          while (co_await client.write("x")) co_await sleep_for(5ms).or_fail();
         });
         EXPECT_THAT(co_await read_text(client).or_fail(), StartsWith("HTTP/1.1 408"));
         both.cancel();
@@ -183,14 +184,14 @@ TEST(a_sender_that_trickles, gets_408) {
 
 TEST(the_timeouts, count_neither_the_handlers_time_nor_that_between_requests) {
   const auto dawdle = [](http::request& asked) -> task<http::response> {
-    co_await sleep(30ms).or_fail();
+    co_await sleep_for(30ms).or_fail();
     co_return co_await echo_body(asked);
   };
   const auto ask_twice = [](tcp::connection& client) -> task<> {
     for (int round = 0; round < 2; ++round) {
       co_await client.write(post("Content-Length: 2\r\n", "hi\r\n")).or_fail();
       EXPECT_EQ(co_await read_through(client, "hi").or_fail(), ok("hi"));
-      co_await sleep(30ms).or_fail();
+      co_await sleep_for(30ms).or_fail();
     }
   };
   with_server(dawdle, ask_twice, {.header_timeout = 10ms, .body_timeout = 10ms});

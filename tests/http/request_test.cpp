@@ -60,9 +60,9 @@ TEST(requests, are_the_same_however_their_bytes_are_cut) {
   for (const std::size_t step : {1U, 2U, 3U, 7U, 50U, 1000U}) {
     with_server(echo_body, [&](tcp::connection& client) -> task<> {
       for (std::size_t at = 0; at < sent.size(); at += step) {
-        const std::uint64_t before = count_of(counter::receives);
+        const std::uint64_t before = count_of(shard_counter::receives);
         co_await client.write(sent.substr(at, step)).or_fail();
-        co_await until([&] { return count_of(counter::receives) > before; }).or_fail();
+        co_await until([&] { return count_of(shard_counter::receives) > before; }).or_fail();
       }
       EXPECT_EQ(without_dates(co_await read_text(client).or_fail()), expected) << step;
     });

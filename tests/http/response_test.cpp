@@ -154,8 +154,8 @@ TEST(a_streamed_body, waits_for_a_slow_client) {
   };
   const auto read_late = [&](tcp::connection& client) -> task<> {
     co_await client.write(get).or_fail();
-    co_await until([] { return count_of(counter::write_waits) != 0; }).or_fail();
-    co_await sleep(20ms).or_fail();
+    co_await until([] { return count_of(shard_counter::write_waits) != 0; }).or_fail();
+    co_await sleep_for(20ms).or_fail();
     EXPECT_LT(written, 2'000'000U);
     EXPECT_GE((co_await read_text(client, 5'000'000).or_fail()).size(), 5'000'000U);
   };

@@ -45,10 +45,16 @@ TEST(a_router, decodes_parameters_once) {
   EXPECT_EQ(answer_to(routes, request_for("GET /a%2Fb+%2541/files/c/d%20e")), ok("a/b+%41|c/d e"));
 }
 
+TEST(a_router, answers_500_if_a_handler_asks_for_a_parameter_that_is_not_there) {
+  http::router routes;
+  routes.patch("/{id}", [](http::request& asked) { return plain(asked.parameter("ID")); });
+  EXPECT_THAT(answer_to(routes, request_for("PATCH /7")), StartsWith("HTTP/1.1 500"));
+}
+
 TEST(a_router, says_which_methods_a_path_has) {
   http::router routes = routes_for({"/items/{id}"});
   routes.post("/items/new", name_the_route);
-  routes.add("DELETE", "/other", name_the_route);
+  routes.remove("/other", name_the_route);
   EXPECT_EQ(answer_to(routes, request_for("GET /items/new")), ok("/items/{id}"));
   EXPECT_EQ(answer_to(routes, request_for("HEAD /items/1")) + "/items/{id}", ok("/items/{id}"));
 
@@ -69,6 +75,9 @@ TEST(a_router, can_be_given_its_own_404) {
 TEST(a_bad_pattern, aborts_with_the_reason) {
   EXPECT_DEATH(routes_for({"items"}), "must begin with a slash");
   EXPECT_DEATH(routes_for({"/{id}.json"}), "whole segment");
+  EXPECT_DEATH(routes_for({"/items/:id"}), "in place of :name");
+  EXPECT_DEATH(routes_for({"/files/*"}), "in place of :name");
+  EXPECT_DEATH(http::router().add("delete", "/", name_the_route), "in capitals");
   EXPECT_DEATH(routes_for({"/{id}/{id}"}), "a name of its own");
   EXPECT_DEATH(routes_for({"/{rest...}/more"}), "must come last");
   EXPECT_DEATH(routes_for({"/{one}", "/{other}"}), "match the same paths");
@@ -79,16 +88,20 @@ TEST(middleware, can_refuse_inform_the_handler_and_change_the_response) {
                                const http::handler& next) -> task<http::response> {
     const auto user = asked.header("User");
     if (!user) co_return http::response(401);
-    asked.context() = std::string(*user);
+    asked.attach(std::string("nobody yet"));
+    asked.attach(std::string(*user));
     co_return co_await next(asked);
   };
   const auto label = [](http::request& asked, const http::handler& next) -> task<http::response> {
+    asked.attach(7);
     http::response made = co_await next(asked).or_fail();
     made.set_header("Route", asked.route());
     co_return made;
   };
-  const auto greet = [](http::request& asked) {
-    return plain(std::any_cast<std::string>(asked.context()));
+  const auto greet = [](const http::request& asked) {
+    EXPECT_EQ(*asked.attached<int>(), 7);
+    EXPECT_EQ(asked.attached<double>(), nullptr);
+    return plain(*asked.attached<std::string>());
   };
   http::router routes;
   routes.get("/{page}", http::wrap(greet, authenticate));

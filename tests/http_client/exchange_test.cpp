@@ -74,7 +74,7 @@ TASK_TEST(requests, that_could_break_their_head_are_never_sent) {
   co_await refused({.headers = {{"Host", "a/b"}}}, "not a host").or_fail();
   co_await refused({.body = buffer("a"), .read_body = pieces_of({})}, "both").or_fail();
   co_await refused({.content_length = 1}, "needs read_body").or_fail();
-  EXPECT_EQ(count_of(counter::connections_opened), 0U);
+  EXPECT_EQ(count_of(shard_counter::connections_opened), 0U);
 }
 
 TASK_TEST(requests, fail_if_the_body_does_or_is_not_of_its_stated_length) {
@@ -125,9 +125,9 @@ TASK_TEST(responses, may_be_cut_anywhere) {
   const auto dribble = [&]() -> task<> {
     play.peers.push_back(co_await accept_and_answer(play.server, "").or_fail());
     for (const char letter : reply) {
-      const std::uint64_t before = count_of(counter::bytes_received);
+      const std::uint64_t before = count_of(shard_counter::bytes_received);
       co_await play.peer().write(std::string(1, letter)).or_fail();
-      co_await until([&] { return count_of(counter::bytes_received) != before; }).or_fail();
+      co_await until([&] { return count_of(shard_counter::bytes_received) != before; }).or_fail();
     }
   };
   EXPECT_EQ(co_await beside(play.fetch(), dribble).or_fail(), "abcde");
@@ -242,7 +242,7 @@ TASK_TEST(streaming, waits_for_as_long_as_the_server_takes_some_of_the_body) {
       co_await play.accept().or_fail();
       for (int sip = 0; sip < 100; ++sip) {
         co_await skip(play.peer(), 65'536).or_fail();
-        co_await sleep(5ms).or_fail();
+        co_await sleep_for(5ms).or_fail();
       }
     };
     http::client_request put{.method = "PUT", .url = play.url(), .read_body = pieces_of({piece})};
@@ -322,7 +322,7 @@ TEST(streaming, goes_both_ways_at_once_with_our_own_server) {
     EXPECT_TRUE(co_await body_of(
                     client.send({.method = "POST", .url = url, .read_body = pieces_of(pieces)}))
                     .or_fail() == text);
-    EXPECT_EQ(count_of(counter::accepts), 2U);  // the probe's and one more
+    EXPECT_EQ(count_of(shard_counter::accepts), 2U);  // the probe's and one more
   };
   with_server(echo_as_it_comes, visit, {.connection = narrow});
 }
@@ -343,11 +343,12 @@ TASK_TEST(deadlines, are_not_put_off_by_a_header_that_trickles) {
   const auto trickle = [&]() -> task<> {
     co_await play.accept().or_fail();
     (void)co_await play.peer().write("HTTP/1.1 200 ");
-    while (co_await play.peer().write("a")) co_await sleep(5ms).or_fail();
-    co_await sleep(forever).or_fail();
+    while (co_await play.peer().write("a")) co_await sleep_for(5ms).or_fail();
+    co_await sleep_for(forever).or_fail();
   };
-  const auto [got, ignored] = co_await race(play.fetch(), trickle).or_fail();
-  EXPECT_THAT(got, fails_with(errc::timed_out, "waiting for the response"));
+  const auto got = co_await race(play.fetch(), trickle);
+  EXPECT_EQ(got.error(), errc::timed_out);
+  EXPECT_THAT(got.error().message(), testing::HasSubstr("waiting for the response"));
 }
 
 TASK_TEST(deadlines, cover_connecting) {
@@ -408,8 +409,8 @@ TASK_TEST(clients, reach_a_unix_socket) {
 
 TASK_TEST(clients, refuse_options_that_cannot_work) {
   const stage play;
-  for (const http::client_options& settings : {http::client_options{.most_connections = 0},
-                                               {.most_connections_per_origin = 0},
+  for (const http::client_options& settings : {http::client_options{.max_connections = 0},
+                                               {.max_connections_per_origin = 0},
                                                {.body_timeout = 0s},
                                                {.header_limit = 1}}) {
     EXPECT_THAT(co_await http::client(settings).get(play.url()),

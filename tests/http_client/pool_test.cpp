@@ -7,7 +7,7 @@ namespace {
 const std::string unfinished = "HTTP/1.1 200 OK\r\nContent-Length: 10\r\n\r\nhalf ";
 
 void just_one(http::client_options& own) {
-  own.most_connections_per_origin = 1;
+  own.max_connections_per_origin = 1;
 }
 
 /// A response that holds on to its connection.
@@ -20,7 +20,7 @@ TASK_TEST(reuse, needs_the_body_to_have_come_but_not_to_have_been_read) {
   auto first = co_await play.on_new_connection(play.client.get(play.url()), ok("one")).or_fail();
   EXPECT_EQ(co_await play.on_same_connection(play.fetch(), ok("two")).or_fail(), "two");
   EXPECT_EQ((co_await first.read_all().or_fail()).text(), "one");
-  EXPECT_EQ(count_of(counter::client_requests), 2U);
+  EXPECT_EQ(count_of(shard_counter::client_requests), 2U);
 }
 
 TASK_TEST(reuse, is_ruled_out_by_a_close_and_by_bytes_after_the_body) {
@@ -70,14 +70,14 @@ TASK_TEST(idle_connections, are_closed_in_time_one_after_another) {
   stage play(patient([](auto& own) { own.idle_timeout = 30ms; }));
   auto held = co_await hold(play).or_fail();
   co_await play.warm_up().or_fail();
-  co_await sleep(10ms).or_fail();
+  co_await sleep_for(10ms).or_fail();
   co_await play.peers.front().write("done!").or_fail();
   co_await held.read_all().or_fail();
   for (tcp::connection& peer : play.peers) co_await until_ended(peer).or_fail();
 }
 
 TASK_TEST(idle_connections, make_room_for_another_origin_oldest_first) {
-  stage play(patient([](auto& own) { own.most_connections = 2; }));
+  stage play(patient([](auto& own) { own.max_connections = 2; }));
   std::vector<tcp::listener> servers;
   for (int count = 0; count < 3; ++count) {
     play.server = co_await tcp::listen(any_port).or_fail();
@@ -93,14 +93,14 @@ TASK_TEST(idle_connections, make_room_for_another_origin_oldest_first) {
 TASK_TEST(a_full_pool, serves_its_queue_in_order_and_refuses_the_rest) {
   stage play(patient([](auto& own) {
     just_one(own);
-    own.most_waiters = 2;
+    own.max_waiters = 2;
   }));
   auto held = co_await hold(play).or_fail();
   const auto wait_for = [&](const char* expected) {
     return [&, expected]() -> task<> { EXPECT_EQ(co_await play.fetch().or_fail(), expected); };
   };
   co_await together(wait_for("first"), wait_for("second"), [&]() -> task<> {
-    co_await until([] { return count_of(counter::client_waits) == 2; }).or_fail();
+    co_await until([] { return count_of(shard_counter::client_waits) == 2; }).or_fail();
     EXPECT_THAT(co_await play.fetch(),
                 fails_with(errc::limit_exceeded, "1 in use for this origin and its queue of 2"));
     co_await play.peer().write("done!").or_fail();
@@ -112,8 +112,8 @@ TASK_TEST(a_full_pool, serves_its_queue_in_order_and_refuses_the_rest) {
 
 TASK_TEST(a_full_pool, counts_every_origin_and_forgets_those_who_gave_up) {
   stage play(patient([](auto& own) {
-    own.most_connections = own.most_waiters = 1;
-    own.longest_wait = 10ms;
+    own.max_connections = own.max_waiters = 1;
+    own.wait_timeout = 10ms;
   }));
   const stage other;
   {
@@ -131,13 +131,13 @@ TASK_TEST(a_full_pool, counts_every_origin_and_forgets_those_who_gave_up) {
 TASK_TEST(a_full_origin, holds_up_no_other) {
   stage play(patient([](auto& own) {
     just_one(own);
-    own.most_connections = 2;
+    own.max_connections = 2;
   }));
   const auto held = co_await hold(play).or_fail();
   stage other;
-  co_await with_group([&](group& all) -> task<> {
+  co_await with_group([&](task_group& all) -> task<> {
     all.spawn([&]() -> task<> { EXPECT_EQ((co_await play.fetch()).error(), errc::cancelled); });
-    co_await until([] { return count_of(counter::client_waits) == 1; }).or_fail();
+    co_await until([] { return count_of(shard_counter::client_waits) == 1; }).or_fail();
     co_await other.on_new_connection(play.client.get(other.url()), ok("")).or_fail();
     all.cancel();
   }).or_fail();
@@ -193,7 +193,7 @@ TASK_TEST(a_retry, sends_all_of_an_idempotent_request_on_a_new_connection) {
     auto put = play.client.send({.method = "PUT", .url = play.url(), .body = buffer(text)});
     EXPECT_EQ(co_await beside(body_of(std::move(put)), script).or_fail(), "again");
   }
-  EXPECT_EQ(count_of(counter::client_retries), 2U);
+  EXPECT_EQ(count_of(shard_counter::client_retries), 2U);
 }
 
 TASK_TEST(a_retry, happens_only_once_even_if_more_connections_are_idle) {
@@ -210,7 +210,7 @@ TASK_TEST(a_retry, happens_only_once_even_if_more_connections_are_idle) {
   };
   EXPECT_THAT(co_await beside(play.fetch(), script),
               fails_with(errc::unexpected_end, "without a response"));
-  EXPECT_EQ(count_of(counter::client_retries), 1U);
+  EXPECT_EQ(count_of(shard_counter::client_retries), 1U);
 }
 
 TASK_TEST(a_retry, is_not_for_what_may_have_had_an_effect_or_cannot_be_sent_again) {
@@ -227,7 +227,7 @@ TASK_TEST(a_retry, is_not_for_what_may_have_had_an_effect_or_cannot_be_sent_agai
   co_await not_retried({.method = "PUT", .read_body = pieces_of({"a"})}, "").or_fail();
   co_await not_retried({}, "H").or_fail();
   co_await not_retried({}, "HTTP/1.1 100 Continue\r\n\r\n").or_fail();
-  EXPECT_EQ(count_of(counter::client_retries), 0U);
+  EXPECT_EQ(count_of(shard_counter::client_retries), 0U);
 }
 
 TASK_TEST(a_retry, is_not_for_a_timeout) {
@@ -237,7 +237,7 @@ TASK_TEST(a_retry, is_not_for_a_timeout) {
   const auto got =
       co_await play.client.send({.method = "PUT", .url = play.url(), .body = std::move(large)});
   EXPECT_EQ(got.error(), errc::timed_out);
-  EXPECT_EQ(count_of(counter::client_retries), 0U);
+  EXPECT_EQ(count_of(shard_counter::client_retries), 0U);
 }
 
 }  // namespace

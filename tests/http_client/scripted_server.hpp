@@ -7,7 +7,7 @@ namespace pinshard::test {
 
 /// So that a slow machine changes nothing. A test shortens the one time that it is about.
 inline http::client_options patient(const std::function<void(http::client_options&)>& change = {}) {
-  http::client_options settings{.longest_wait = forever,
+  http::client_options settings{.wait_timeout = forever,
                                 .idle_timeout = forever,
                                 .connect_timeout = forever,
                                 .response_timeout = forever,

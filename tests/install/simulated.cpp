@@ -5,6 +5,6 @@
 using namespace pinshard;
 
 int main() {
-  const sim::report run = sim::run(1, {}, []() -> task<> { co_await sleep(24h).or_fail(); });
+  const sim::report run = sim::run(1, {}, []() -> task<> { co_await sleep_for(24h).or_fail(); });
   return run ? 0 : 1;
 }

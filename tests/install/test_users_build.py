@@ -26,7 +26,7 @@ using namespace pinshard;
 
 int main(int argc, char** argv) {
   return run_app(argc, argv, [](app&) {
-    return with_group([](group& all) -> task<> {
+    return with_group([](task_group& all) -> task<> {
       int gone_with_the_body = 0;
       co_await yield().or_fail();
       all.spawn([&] { ++gone_with_the_body; });

@@ -27,6 +27,6 @@ struct platform {
 };
 
 /// Outside the machine, where counts that only grow cannot make equal states look different.
-inline pinshard::counters ignored_counters;
+inline pinshard::shard_counters ignored_counters;
 
 }  // namespace model

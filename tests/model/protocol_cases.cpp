@@ -166,7 +166,7 @@ void check_roles(idle_shards<two_slots>& idle, std::span<shard_loop* const> shar
   }
   verify(idle.try_add_searcher(), "a searcher is still counted");
   if (time == timing::frozen) return;
-  for (unsigned i = 0; i != idle_shards<two_slots>::most_lookouts; ++i) {
+  for (unsigned i = 0; i != idle_shards<two_slots>::max_lookouts; ++i) {
     verify(idle.try_add_lookout(), "a lookout is still counted");
   }
 }
@@ -211,10 +211,10 @@ report explore(const protocol_case& given) {
     check_jobs(shared, shards, given.time);
     check_roles(shared.exchange.idle, shards, given.time);
   };
-  const word most_moves = (2 * job_count) + given.spare_moves;
+  const word max_moves = (2 * job_count) + given.spare_moves;
   return explore(subject, {.always = [&] { check_bounds(shared.exchange.idle); },
                            .at_end = at_end,
-                           .in_bounds = [&] { return moves_so_far(shared) <= most_moves; }});
+                           .in_bounds = [&] { return moves_so_far(shared) <= max_moves; }});
 }
 
 }  // namespace model

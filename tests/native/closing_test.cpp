@@ -133,7 +133,7 @@ TEST_F(tcp_closing, beyond_the_limit_time_wait_is_skipped_but_the_last_ack_is_se
   ++path.remote_port;
   reach_time_wait();
   EXPECT_EQ(tcp->connections(), 1);
-  EXPECT_EQ(tally[counter::time_wait_skips], 1);
+  EXPECT_EQ(tally[shard_counter::time_wait_skips], 1);
 }
 
 TEST_F(tcp_closing, an_orphan_waits_only_a_minute_for_the_peers_fin) {
@@ -240,7 +240,7 @@ TEST_F(tcp_forgery, data_is_dropped_if_its_ack_is_missing_ahead_or_far_behind) {
 
 TEST_F(tcp_forgery, challenges_are_limited_in_rate) {
   for (int each = 0; each != 100; ++each) answer({.flags = rst, .number = 2});
-  EXPECT_EQ(tally[counter::challenge_acks], 4);
+  EXPECT_EQ(tally[shard_counter::challenge_acks], 4);
   wait(128ms);
   EXPECT_EQ(answer({.flags = rst, .number = 2}), ". 1 ack 1");
 }

@@ -101,7 +101,7 @@ TEST_F(tcp_recovery, the_third_sack_resends_and_halves_the_window) {
   EXPECT_EQ(answer({.sacks = {1001, 9001}}), ". 12001:13001 ack 1");
   answer({.ack = 13'001});
   EXPECT_EQ(burst(), 5);
-  EXPECT_EQ(tally[counter::fast_recoveries], 1);
+  EXPECT_EQ(tally[shard_counter::fast_recoveries], 1);
 }
 
 TEST_F(tcp_recovery, several_holes_are_filled_in_one_round_trip_and_nothing_else_is_resent) {
@@ -127,7 +127,7 @@ TEST_F(tcp_recovery, only_so_many_blocks_are_remembered) {
   send_ten_of(1000, true);
   for (std::uint32_t at = 2; at != 1000; at += 2) inject({.sacks = {at, at + 1}});
   flush();
-  EXPECT_EQ(burst(), recovery::most_ranges);
+  EXPECT_EQ(burst(), recovery::max_ranges);
 }
 
 TEST_F(tcp_recovery, a_fast_retransmission_gets_a_whole_timeout) {
@@ -162,7 +162,7 @@ TEST_F(tcp_recovery, a_lost_retransmission_is_sent_again_without_a_timeout) {
   answer({.sacks = {1001, 10'001}});
   EXPECT_EQ(answer({.sacks = {1001, 12'001}}), ". 14001:15001 ack 1, . 15001:16001 ack 1");
   EXPECT_TRUE(answer({.sacks = {1001, 13'001}}).starts_with(". 1:1001 "));
-  EXPECT_EQ(tally[counter::recovery_timeouts], 0);
+  EXPECT_EQ(tally[shard_counter::recovery_timeouts], 0);
 }
 
 // RFC 5681, section 4.3.
@@ -190,7 +190,7 @@ TEST_F(tcp_recovery, without_sack_three_duplicates_resend_and_each_partial_ack_d
   EXPECT_EQ(answer({.ack = 3001}), ". 3001:4001 ack 1");
   EXPECT_EQ(answer({.ack = 7001}), ". 7001:8001 ack 1");
   EXPECT_EQ(answer({.ack = 10'001}), "");
-  EXPECT_EQ(tally[counter::fast_recoveries], 1);
+  EXPECT_EQ(tally[shard_counter::fast_recoveries], 1);
 }
 
 TEST_F(tcp_recovery, without_sack_later_duplicates_let_new_data_out) {
@@ -206,7 +206,7 @@ TEST_F(tcp_recovery, data_and_window_updates_are_not_duplicates) {
   for (std::uint16_t window = 50'000; window != 50'005; ++window) {
     answer({.number = 5, .window = window});
   }
-  EXPECT_EQ(tally[counter::retransmissions], 0);
+  EXPECT_EQ(tally[shard_counter::retransmissions], 0);
 }
 
 // RFC 6582, section 4.
@@ -215,9 +215,9 @@ TEST_F(tcp_recovery, without_sack_the_duplicates_that_a_timeout_causes_are_no_ne
   wait(200ms);
   for (const std::uint32_t ack : {1001U, 3001U, 10'001U}) answer({.ack = ack});
   for (int each = 0; each != 3; ++each) answer({.ack = 10'001});
-  EXPECT_EQ(tally[counter::fast_recoveries], 0);
+  EXPECT_EQ(tally[shard_counter::fast_recoveries], 0);
   for (int each = 0; each != 4; ++each) answer({.ack = 11'001});
-  EXPECT_EQ(tally[counter::fast_recoveries], 1);
+  EXPECT_EQ(tally[shard_counter::fast_recoveries], 1);
 }
 
 }  // namespace

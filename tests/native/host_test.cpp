@@ -95,7 +95,7 @@ TEST_F(host_arp, three_unanswered_requests_fail_only_the_connections_to_that_nei
   EXPECT_EQ(first.failure, EHOSTUNREACH);
   EXPECT_EQ(second.failure, 0);
   EXPECT_EQ(requests_for(neighbour(50)), 3);
-  EXPECT_EQ(client->count(counter::arp_failures), 1);
+  EXPECT_EQ(client->count(shard_counter::arp_failures), 1);
 }
 
 TEST_F(host_arp, an_entry_is_renewed_while_it_is_used_and_forgotten_when_it_is_not) {
@@ -188,8 +188,8 @@ TEST_F(host_icmp, a_transfer_gets_through_a_narrow_path_without_a_timeout) {
   ASSERT_TRUE(run_until([&] { return !seen.empty(); }));
   for (const frame_bytes& each : seen) report("03040000 00000400", each);
   EXPECT_TRUE(finish_talks());
-  EXPECT_EQ(client->count(counter::path_mtu_cuts), 1);
-  EXPECT_EQ(client->count(counter::recovery_timeouts), 0);
+  EXPECT_EQ(client->count(shard_counter::path_mtu_cuts), 1);
+  EXPECT_EQ(client->count(shard_counter::recovery_timeouts), 0);
 }
 
 class host_ports : public two_hosts {};
@@ -261,27 +261,29 @@ class host_queues : public two_hosts {
     listen(*server, only_listener);
     for (unsigned each = 0; each != 24; ++each) connect(*client, server->address(), each % 4);
     EXPECT_TRUE(finish_talks());
-    EXPECT_EQ(client->count(counter::resets_sent) + server->count(counter::resets_sent), 0);
+    EXPECT_EQ(client->count(shard_counter::resets_sent) + server->count(shard_counter::resets_sent),
+              0);
   }
 };
 
 TEST_F(host_queues, with_rss_no_packet_changes_shards_and_every_shard_serves) {
   bytes_each_way = 50'000;  // more than can come before the accept, which is copied
   talk_on_four_shards(true);
-  EXPECT_EQ(client->count(counter::packets_forwarded), 0);
-  EXPECT_EQ(server->count(counter::packets_forwarded), 0);
-  for (const shard& each : server->shards) EXPECT_GT(each.tally[counter::packets_lent], 0);
+  EXPECT_EQ(client->count(shard_counter::packets_forwarded), 0);
+  EXPECT_EQ(server->count(shard_counter::packets_forwarded), 0);
+  for (const shard& each : server->shards) EXPECT_GT(each.tally[shard_counter::packets_lent], 0);
 }
 
 TEST_F(host_queues, without_rss_a_packet_on_the_wrong_queue_reaches_its_owner) {
   talk_on_four_shards(false);
-  EXPECT_GT(server->count(counter::packets_forwarded), 0);
-  EXPECT_EQ(client->count(counter::recovery_timeouts), 0);
+  EXPECT_GT(server->count(shard_counter::packets_forwarded), 0);
+  EXPECT_EQ(client->count(shard_counter::recovery_timeouts), 0);
 }
 
 TEST_F(host_queues, a_listener_on_one_shard_gets_the_flows_of_all) {
   talk_on_four_shards(false, 2);
-  EXPECT_EQ(server->shards[2].tally[counter::packets_lent], server->count(counter::packets_lent));
+  EXPECT_EQ(server->shards[2].tally[shard_counter::packets_lent],
+            server->count(shard_counter::packets_lent));
 }
 
 TEST_F(host_queues, a_syn_that_is_on_its_way_when_its_port_is_spread_goes_back_to_its_owner) {
@@ -296,7 +298,7 @@ TEST_F(host_queues, a_syn_that_is_on_its_way_when_its_port_is_spread_goes_back_t
   server->shards[0].stuck = true;
   for (int each = 0; each != 8; ++each) connect(*client, server->address());
   run_for(1ms);
-  ASSERT_GT(server->count(counter::packets_forwarded), 0);
+  ASSERT_GT(server->count(shard_counter::packets_forwarded), 0);
 
   // Their owner takes the repeated SYNs, while the first ones still wait for the other shard.
   flows.spread_port(service);
@@ -329,10 +331,10 @@ TEST_F(host_queues, a_stuck_shard_holds_only_so_many_of_anothers_packets) {
   const std::size_t sent = quarter + 100;
   for (std::size_t each = 0; each != sent; ++each) link->inject(bytes);
   run_for(1ms);
-  EXPECT_EQ(server->count(counter::forwarding_drops), 100);
+  EXPECT_EQ(server->count(shard_counter::forwarding_drops), 100);
   server->shards[1].stuck = false;
   run_for(1ms);
-  EXPECT_EQ(server->count(counter::resets_sent), quarter);
+  EXPECT_EQ(server->count(shard_counter::resets_sent), quarter);
 }
 
 class host_shortage : public two_hosts {
@@ -351,24 +353,24 @@ TEST_F(host_shortage, a_pool_that_runs_dry_pauses_sending_and_loses_nothing) {
   begin_transfer();
   client->switches.dry = true;
   run_for(5s);
-  EXPECT_EQ(client->count(counter::packet_shortages), 1);
+  EXPECT_EQ(client->count(shard_counter::packet_shortages), 1);
   client->switches.dry = false;
   EXPECT_TRUE(finish_talks());
 }
 
 TEST_F(host_shortage, a_reader_that_keeps_every_buffer_is_lent_only_a_quarter_of_the_pool) {
   begin_transfer({.device = {.packets_per_queue = 128}});
-  const std::uint64_t before = client->count(counter::packets_lent);
+  const std::uint64_t before = client->count(shard_counter::packets_lent);
   clients.front().hoarding = true;
   EXPECT_TRUE(finish_talks());
-  EXPECT_EQ(client->count(counter::packets_lent) - before, 32);
+  EXPECT_EQ(client->count(shard_counter::packets_lent) - before, 32);
 }
 
 TEST_F(host_shortage, what_waits_for_a_slow_reader_is_copied) {
   reading_pause = 1ms;
   begin_transfer();
   EXPECT_TRUE(finish_talks());
-  EXPECT_EQ(client->count(counter::packets_lent), 0);
+  EXPECT_EQ(client->count(shard_counter::packets_lent), 0);
 }
 
 TEST_F(host_shortage, a_device_that_is_full_for_a_moment_loses_nothing) {
@@ -377,7 +379,7 @@ TEST_F(host_shortage, a_device_that_is_full_for_a_moment_loses_nothing) {
   run_for(100ms);
   client->switches.full = false;
   EXPECT_TRUE(finish_talks());
-  EXPECT_EQ(client->count(counter::retransmissions), 0);
+  EXPECT_EQ(client->count(shard_counter::retransmissions), 0);
 }
 
 TEST_F(host_shortage, a_device_that_is_full_for_seconds_is_like_a_broken_cable) {

@@ -95,7 +95,7 @@ reading<segment> segment_in(bytes_view frame) {
   return packet ? read_tcp(*packet, false) : std::unexpected(packet.error());
 }
 
-std::uint64_t machine::count(counter which) const {
+std::uint64_t machine::count(shard_counter which) const {
   std::uint64_t sum = 0;
   for (const shard& each : shards) sum += each.tally[which];
   return sum;

@@ -45,7 +45,7 @@ struct machine_options {
 };
 
 struct shard {
-  counters tally;
+  shard_counters tally;
   queue_budget memory{SIZE_MAX};
   std::unique_ptr<host> stack;
   std::unique_ptr<listening_port> port;
@@ -58,7 +58,7 @@ struct machine {
   [[nodiscard]] ipv4 address() const { return shared->addresses.first_address(); }
   [[nodiscard]] mac_address mac() const { return shared->port->traits().mac; }
   /// These two add up all the shards.
-  [[nodiscard]] std::uint64_t count(counter which) const;
+  [[nodiscard]] std::uint64_t count(shard_counter which) const;
   [[nodiscard]] std::size_t connections() const;
 
   device_switches switches;

@@ -109,7 +109,7 @@ TEST_F(tcp_opening, a_reset_returns_a_half_open_connection_to_listening) {
   EXPECT_EQ(answer({.flags = rst}), "");
   EXPECT_EQ(tcp->connections(), 0);
   answer({.flags = syn, .number = 0});
-  EXPECT_EQ(tally[counter::syn_cookies_sent], 0);
+  EXPECT_EQ(tally[shard_counter::syn_cookies_sent], 0);
 }
 
 TEST_F(tcp_opening, what_comes_before_the_accept_is_kept) {
@@ -126,7 +126,7 @@ TEST_F(tcp_opening, a_closed_port_resets_everything_but_a_reset) {
   EXPECT_EQ(answer({.flags = syn, .number = 0, .size = 3}), "R. 0 ack 4");
   EXPECT_EQ(answer({.ack = 55}), "R 55");
   EXPECT_EQ(answer({.flags = rst}), "");
-  EXPECT_EQ(tally[counter::resets_sent], 2);
+  EXPECT_EQ(tally[shard_counter::resets_sent], 2);
 }
 
 TEST_F(tcp_opening, a_listening_port_resets_an_ack_and_ignores_other_nonsense) {
@@ -147,7 +147,7 @@ TEST_F(tcp_opening, a_port_that_stops_listening_resets_what_it_has_not_handed_ou
   answer({.flags = syn, .number = 0});
   port.reset();
   flush();
-  EXPECT_EQ(tally[counter::resets_sent], 2);
+  EXPECT_EQ(tally[shard_counter::resets_sent], 2);
   EXPECT_EQ(tcp->connections(), 0);
 }
 
@@ -165,7 +165,7 @@ TEST_F(tcp_opening, a_handshake_waits_while_too_many_are_unaccepted) {
   path.remote_port -= 3;
   our_first = waiting;
   EXPECT_EQ(answer({}), "");
-  EXPECT_EQ(tally[counter::backlog_drops], 2);
+  EXPECT_EQ(tally[shard_counter::backlog_drops], 2);
   accept();
   answer({});
   EXPECT_EQ(tcp->find(path)->state(), established);
@@ -221,11 +221,11 @@ TEST_F(tcp_cookies, a_flood_leaves_only_the_backlog_half_open_and_a_real_peer_ge
   listen(8);
   for (int each = 0; each != 2000; ++each, ++path.remote) answer({.flags = syn, .number = 0});
   EXPECT_EQ(tcp->connections(), 8);
-  EXPECT_EQ(tally[counter::syn_cookies_sent], 1992);
+  EXPECT_EQ(tally[shard_counter::syn_cookies_sent], 1992);
   answer({.flags = syn, .number = 0});
   EXPECT_EQ(answer({}), "");
   EXPECT_TRUE(port->has_ready());
-  EXPECT_EQ(tally[counter::syn_cookies_taken], 1);
+  EXPECT_EQ(tally[shard_counter::syn_cookies_taken], 1);
 }
 
 TEST_F(tcp_cookies, a_cookie_remembers_the_options) {
@@ -247,7 +247,7 @@ TEST_F(tcp_cookies, a_cookie_with_any_bit_changed_or_from_another_flow_opens_not
   answer({.number = 2});
   ++path.remote;
   answer({});
-  EXPECT_EQ(tally[counter::syn_cookies_taken], 0);
+  EXPECT_EQ(tally[shard_counter::syn_cookies_taken], 0);
   EXPECT_FALSE(port->has_ready());
 }
 

@@ -58,7 +58,7 @@ TEST_F(tcp_receiving, a_shard_that_holds_too_much_closes_the_windows_of_those_wh
   EXPECT_EQ(answer({.number = 3001, .size = 1000}), ". 1 ack 4001");
   EXPECT_EQ(answer({.number = 4001, .size = 1000}), ". 1 ack 4001");
   EXPECT_EQ(last.window, 0);
-  EXPECT_EQ(tally[counter::receive_shortages], 1);
+  EXPECT_EQ(tally[shard_counter::receive_shortages], 1);
 
   user->reading = true;
   user->read_held();
@@ -271,8 +271,8 @@ TEST_F(tcp_reassembly, overlapping_pieces_in_any_order_give_the_stream) {
 TEST_F(tcp_reassembly, a_connection_keeps_only_so_many_pieces) {
   establish();
   for (std::uint32_t each = 1; each <= 300; ++each) answer({.number = 2 * each, .size = 1});
-  EXPECT_EQ(tally[counter::out_of_order_kept], reassembly::most_pieces);
-  EXPECT_EQ(tally[counter::out_of_order_drops], 300 - reassembly::most_pieces);
+  EXPECT_EQ(tally[shard_counter::out_of_order_kept], reassembly::max_pieces);
+  EXPECT_EQ(tally[shard_counter::out_of_order_drops], 300 - reassembly::max_pieces);
   EXPECT_EQ(answer({.size = 600}), ". 1 ack 601");
 }
 
@@ -281,7 +281,7 @@ TEST_F(tcp_reassembly, a_shard_keeps_only_so_many_bytes_and_a_reset_gives_them_b
   establish();
   answer({.number = 1001, .size = 1000});
   EXPECT_EQ(answer({.number = 2001, .size = 1000}), ". 1 ack 1 sack 1001:2001");
-  EXPECT_EQ(tally[counter::out_of_order_drops], 1);
+  EXPECT_EQ(tally[shard_counter::out_of_order_drops], 1);
   answer({.flags = rst});
   EXPECT_EQ(tcp->reassembly_allowance(), 1500);
 }

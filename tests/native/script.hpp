@@ -77,7 +77,7 @@ class script : public testing::Test, private carrier {
   std::size_t room = SIZE_MAX;
   sequence our_first;
   segment last;
-  counters tally;
+  shard_counters tally;
   queue_budget memory{SIZE_MAX};
   timer_wheel timers;
   std::unique_ptr<engine> tcp;

@@ -187,7 +187,7 @@ TEST_F(tcp_sending, a_full_link_delays_segments_and_that_is_no_loss) {
   wait(10s);
   room = 9;
   EXPECT_EQ(flush(), ". 1001:2001 ack 1");
-  EXPECT_EQ(tally[counter::retransmissions], 0);
+  EXPECT_EQ(tally[shard_counter::retransmissions], 0);
 }
 
 TEST_F(tcp_sending, keepalive_probes_after_a_silence_and_gives_up_after_three) {
@@ -209,7 +209,7 @@ TEST_F(tcp_sending, a_routers_report_makes_segments_smaller_at_once) {
   write(2000);
   user->socket->on_too_large(our_first + 1, 1040);
   EXPECT_EQ(flush(), ". 1:1001 ack 1, . 1001:2001 ack 1");
-  EXPECT_EQ(tally[counter::path_mtu_cuts], 1);
+  EXPECT_EQ(tally[shard_counter::path_mtu_cuts], 1);
 }
 
 TEST_F(tcp_sending, a_report_must_quote_what_is_in_flight_and_can_only_lower_the_mtu_to_576) {
@@ -257,7 +257,7 @@ TEST_F(tcp_timeout, it_doubles_up_to_a_minute_and_the_sixteenth_ends_the_connect
                                60'000, 60'000, 60'000, 60'000, 60'000, 60'000}));
   EXPECT_TRUE(last.has(rst));
   EXPECT_EQ(failure(), ETIMEDOUT);
-  EXPECT_EQ(tally[counter::retransmissions], 15);
+  EXPECT_EQ(tally[shard_counter::retransmissions], 15);
 }
 
 TEST_F(tcp_timeout, an_ack_of_new_data_restarts_the_timer_and_a_write_does_not) {

@@ -65,10 +65,10 @@ outcome run(const trial& plan, std::uint64_t seed) {
 
   const time_point began = net.now;
   EXPECT_TRUE(net.finish_talks()) << "seed " << seed;
-  const auto total = [&](counter which) { return client.count(which) + server.count(which); };
-  const outcome found{net.now - began, total(counter::packets_sent),
-                      total(counter::retransmissions), total(counter::fast_recoveries),
-                      total(counter::recovery_timeouts)};
+  const auto total = [&](shard_counter which) { return client.count(which) + server.count(which); };
+  const outcome found{net.now - began, total(shard_counter::packets_sent),
+                      total(shard_counter::retransmissions), total(shard_counter::fast_recoveries),
+                      total(shard_counter::recovery_timeouts)};
   EXPECT_TRUE(net.run_until([&] { return client.connections() + server.connections() == 0; }))
       << "seed " << seed;
   EXPECT_EQ(client.stack().tcp().reassembly_allowance(), native_limits().out_of_order_bytes);
@@ -171,7 +171,7 @@ TEST(transfer, a_loss_of_2_percent_is_mostly_repaired_without_timeouts_or_waste)
 }
 
 TEST(simulated_link, each_fault_happens_about_as_often_as_was_asked) {
-  const auto arrivals = [](const link_faults& faults, counter which) {
+  const auto arrivals = [](const link_faults& faults, shard_counter which) {
     network net;
     const machine& own = net.add_machine();
     net.link->set_faults(faults);
@@ -182,13 +182,14 @@ TEST(simulated_link, each_fault_happens_about_as_often_as_was_asked) {
     net.run_for(10ms);
     return static_cast<double>(own.count(which));
   };
-  EXPECT_EQ(arrivals({.delay = 9ms}, counter::packets_received), 1000);
-  EXPECT_EQ(arrivals({.delay = 11ms}, counter::packets_received), 0);
-  EXPECT_NEAR(arrivals({.loss = 0.2}, counter::packets_received), 800, 50);
-  EXPECT_NEAR(arrivals({.duplication = 0.2}, counter::packets_received), 1200, 50);
-  EXPECT_NEAR(arrivals({.reordering = 0.4, .lateness = 20ms}, counter::packets_received), 800, 50);
-  EXPECT_NEAR(arrivals({.corruption = 0.4}, counter::bad_checksums), 200, 50);
-  EXPECT_NEAR(arrivals({.corruption = 0.4}, counter::malformed_packets), 200, 50);
+  EXPECT_EQ(arrivals({.delay = 9ms}, shard_counter::packets_received), 1000);
+  EXPECT_EQ(arrivals({.delay = 11ms}, shard_counter::packets_received), 0);
+  EXPECT_NEAR(arrivals({.loss = 0.2}, shard_counter::packets_received), 800, 50);
+  EXPECT_NEAR(arrivals({.duplication = 0.2}, shard_counter::packets_received), 1200, 50);
+  EXPECT_NEAR(arrivals({.reordering = 0.4, .lateness = 20ms}, shard_counter::packets_received), 800,
+              50);
+  EXPECT_NEAR(arrivals({.corruption = 0.4}, shard_counter::bad_checksums), 200, 50);
+  EXPECT_NEAR(arrivals({.corruption = 0.4}, shard_counter::malformed_packets), 200, 50);
 }
 
 TEST(transfer, the_same_seed_gives_the_same_run) {

@@ -120,7 +120,7 @@ TEST(wire, an_option_with_an_impossible_length_spoils_the_segment) {
   for (const char* options :
        {"02000000", "02010000", "02050000", "01010102", "0101080a 00000000"}) {
     const reading<segment> found = read_with_options(options);
-    EXPECT_TRUE(!found && found.error() == counter::malformed_packets) << options;
+    EXPECT_TRUE(!found && found.error() == shard_counter::malformed_packets) << options;
   }
 }
 
@@ -138,15 +138,18 @@ class wire_at_a_host : public testing::Test {
 
   /// The name of the counter that it is dropped under, or else whether it is answered.
   std::string fate_of(const frame_bytes& bytes) {
-    std::array<std::uint64_t, counter_count> before{};
-    for (std::size_t at = 0; at != counter_count; ++at) before[at] = own.count(counter(at));
+    std::array<std::uint64_t, detail::counter_count> before{};
+    for (std::size_t at = 0; at != detail::counter_count; ++at)
+      before[at] = own.count(shard_counter(at));
     net.link->inject(bytes);
     net.run_for(1ms);
-    const auto grew = [&](counter which) { return own.count(which) != before[std::size_t(which)]; };
-    std::string fate = grew(counter::packets_sent) ? "answered" : "";
-    for (const counter each :
-         {counter::malformed_packets, counter::bad_checksums, counter::ipv6_packets,
-          counter::ip_fragments, counter::unwanted_packets}) {
+    const auto grew = [&](shard_counter which) {
+      return own.count(which) != before[std::size_t(which)];
+    };
+    std::string fate = grew(shard_counter::packets_sent) ? "answered" : "";
+    for (const shard_counter each : {shard_counter::malformed_packets, shard_counter::bad_checksums,
+                                     shard_counter::ipv6_packets, shard_counter::ip_fragments,
+                                     shard_counter::unwanted_packets}) {
       if (grew(each)) fate += name_of(each);
     }
     return fate;

@@ -54,7 +54,7 @@ STREAM_TEST(a_close_with_input_unread, still_delivers_all_to_a_peer_that_keeps_t
   std::string received;
   for (bool ended = false; !ended;) {
     co_await pair.client.write("chatter").or_fail();
-    co_await sleep(200us).or_fail();
+    co_await sleep_for(200us).or_fail();
     const buffer data = co_await pair.client.read().or_fail();
     received += data.text();
     ended = data.empty();
@@ -142,15 +142,15 @@ STREAM_TEST(an_idle_timeout, fails_the_read_and_still_lets_a_goodbye_out) {
 
 STREAM_TEST(an_idle_timeout, spares_a_connection_that_is_not_waiting_on_its_peer) {
   connected_pair pair = co_await connect_pair({}, {.idle_timeout = 5ms}).or_fail();
-  co_await sleep(30ms).or_fail();
+  co_await sleep_for(30ms).or_fail();
   co_await write_and_see_arrive(pair.client, "late").or_fail();
   EXPECT_EQ(*co_await read_text(pair.server, 4), "late");
-  EXPECT_EQ(count_of(counter::idle_timeouts), 0U);
+  EXPECT_EQ(count_of(shard_counter::idle_timeouts), 0U);
 }
 
 BRIEF_STREAM_TEST(an_idle_timeout, counts_from_the_last_traffic) {
   connected_pair pair = co_await connect_pair({}, {.idle_timeout = 100ms}).or_fail();
-  co_await sleep(60ms).or_fail();
+  co_await sleep_for(60ms).or_fail();
   const time_point last_traffic = now();
   co_await write_and_see_arrive(pair.client, "x").or_fail();
   EXPECT_EQ((co_await read_text(pair.server)).error(), errc::timed_out);
@@ -162,7 +162,7 @@ BRIEF_TCP_TEST(an_idle_timeout, dates_input_by_its_arrival_and_not_by_the_shards
   std::atomic<time_point> spoke_at;
   const auto speak_once = [&, server = listener.local_address()]() -> task<> {
     tcp::connection client = co_await tcp::connect(server).or_fail();
-    co_await sleep(100ms).or_fail();
+    co_await sleep_for(100ms).or_fail();
     spoke_at = now();
     co_await client.write("x").or_fail();
     (void)co_await client.read();

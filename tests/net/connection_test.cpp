@@ -41,7 +41,7 @@ STREAM_TEST(a_connection, works_with_queues_of_one_byte) {
 
 STREAM_TEST(a_connection, sends_all_that_was_written_in_a_turn_at_once) {
   connected_pair pair = co_await connect_pair().or_fail();
-  const std::uint64_t sends = count_of(counter::sends);
+  const std::uint64_t sends = count_of(shard_counter::sends);
   std::string expected;
   for (unsigned i = 0; i < 50; ++i) {
     const std::string piece = random_text(i % 10 == 0 ? 2000 : 10, i);
@@ -49,20 +49,21 @@ STREAM_TEST(a_connection, sends_all_that_was_written_in_a_turn_at_once) {
     expected += piece;
   }
   EXPECT_TRUE(co_await read_text(pair.server, expected.size()).or_fail() == expected);
-  EXPECT_EQ(count_of(counter::sends) - sends, 1U);
+  EXPECT_EQ(count_of(shard_counter::sends) - sends, 1U);
 }
 
 TASK_TEST(a_busy_shard, enters_the_kernel_at_most_once_a_turn) {
   connected_pair pair = co_await connect_pair().or_fail();
-  const std::uint64_t entries = count_of(counter::kernel_entries);
-  const std::uint64_t turns = count_of(counter::turns);
+  const std::uint64_t entries = count_of(shard_counter::kernel_entries);
+  const std::uint64_t turns = count_of(shard_counter::turns);
   co_await together([&] { return echo(pair.server); },
                     [&]() -> task<> {
                       for (int i = 0; i < 500; ++i) co_await expect_echo(pair.client).or_fail();
                       co_await pair.client.close().or_fail();
                     })
       .or_fail();
-  EXPECT_LE(count_of(counter::kernel_entries) - entries, count_of(counter::turns) - turns);
+  EXPECT_LE(count_of(shard_counter::kernel_entries) - entries,
+            count_of(shard_counter::turns) - turns);
 }
 
 TCP_TEST(a_connection, knows_both_its_addresses) {
@@ -77,7 +78,7 @@ STREAM_TEST(a_peer_that_is_not_read, is_held_back_and_loses_nothing) {
   const std::string written = co_await write_until_stuck(pair.client).or_fail();
   // Two queues of 256 KiB, the kernel's buffers, and what is received before a pause takes hold.
   EXPECT_LT(written.size(), 1'500'000U);
-  co_await until([] { return count_of(counter::read_pauses) != 0; }).or_fail();
+  co_await until([] { return count_of(shard_counter::read_pauses) != 0; }).or_fail();
 
   connected_pair bystanders = co_await connect_pair().or_fail();
   co_await bystanders.client.write("still here").or_fail();
@@ -92,7 +93,7 @@ STREAM_TEST(a_peer_that_is_not_read, is_held_back_and_loses_nothing) {
 STREAM_TEST(writers_that_wait, are_served_whole_and_in_order) {
   connected_pair pair = co_await connect_pair({.output_limit = 1000}).or_fail();
   std::string expected;
-  co_await with_group([&](group& all) -> task<> {
+  co_await with_group([&](task_group& all) -> task<> {
     for (unsigned i = 0; i < 100; ++i) {
       expected += random_text(5000, i);
       all.spawn([&, i] { return pair.client.write(random_text(5000, i)); });
@@ -100,7 +101,7 @@ STREAM_TEST(writers_that_wait, are_served_whole_and_in_order) {
     }
     EXPECT_TRUE(co_await read_text(pair.server, expected.size()).or_fail() == expected);
   }).or_fail();
-  EXPECT_GT(count_of(counter::write_waits), 0U);
+  EXPECT_GT(count_of(shard_counter::write_waits), 0U);
 }
 
 STREAM_TEST(a_flush, ends_when_the_kernel_has_everything) {
@@ -112,8 +113,8 @@ STREAM_TEST(a_flush, ends_when_the_kernel_has_everything) {
       [&]() -> task<> {
         co_await pair.client.flush().or_fail();
         const std::uint64_t framing = carrier_under_test.tls ? text.size() / 100 : 0;
-        EXPECT_GE(count_of(counter::bytes_sent), text.size());
-        EXPECT_LE(count_of(counter::bytes_sent), text.size() + framing);
+        EXPECT_GE(count_of(shard_counter::bytes_sent), text.size());
+        EXPECT_LE(count_of(shard_counter::bytes_sent), text.size() + framing);
       },
       [&]() -> task<> { EXPECT_TRUE(*co_await read_text(pair.server, text.size()) == text); })
       .or_fail();
@@ -129,7 +130,7 @@ STREAM_TEST(data_that_races_a_timeout, goes_to_that_read_or_the_next) {
       [&]() -> task<> {
         for (const char& letter : text) {
           co_await pair.client.write(std::string_view(&letter, 1)).or_fail();
-          co_await sleep(briefly()).or_fail();
+          co_await sleep_for(briefly()).or_fail();
         }
       },
       [&]() -> task<> {
@@ -162,7 +163,7 @@ BRIEF_STREAM_TEST(data_that_came_during_a_stall, beats_the_deadlines_that_passed
   std::deque<connected_pair> pairs;
   for (int i = 0; i < 100; ++i) pairs.push_back(co_await connect_pair().or_fail());
   int in_time = 0;
-  co_await with_group([&](group& all) {
+  co_await with_group([&](task_group& all) {
     for (connected_pair& pair : pairs) {
       all.spawn([&]() -> task<> {
         co_await pair.client.write("x").or_fail();
@@ -178,7 +179,7 @@ STREAM_TEST(a_read_in_a_cancelled_scope, leaves_queued_bytes_for_the_next) {
   connected_pair pair = co_await connect_pair().or_fail();
   co_await write_and_see_arrive(pair.client, "kept").or_fail();
   const result<buffer> refused = co_await cancel_once_waiting([&]() -> task<buffer> {
-    (void)co_await sleep(forever);
+    (void)co_await sleep_for(forever);
     co_return co_await pair.server.read();
   });
   EXPECT_EQ(refused.error(), errc::cancelled);
@@ -197,7 +198,7 @@ TCP_TEST(many_connections, all_get_through_when_they_speak_at_once_and_keep_thei
   std::deque<connected_pair> pairs;
   for (int i = 0; i < 200; ++i) pairs.push_back(co_await connect_pair().or_fail());
   std::vector<buffer> kept;
-  co_await with_group([&](group& all) {
+  co_await with_group([&](task_group& all) {
     for (unsigned i = 0; i < pairs.size(); ++i) {
       all.spawn([&, i]() -> task<> {
         std::string text;
@@ -216,16 +217,16 @@ TCP_TEST(many_connections, all_get_through_when_they_speak_at_once_and_keep_thei
   }).or_fail();
   // The shared buffers were put to the test. epoll has none that could run out.
   if (running_native_network()) {
-    EXPECT_GT(count_of(counter::packets_lent), 0U);
+    EXPECT_GT(count_of(shard_counter::packets_lent), 0U);
   } else {
-    EXPECT_EQ(count_of(counter::receive_shortages) == 0, on_epoll());
+    EXPECT_EQ(count_of(shard_counter::receive_shortages) == 0, on_epoll());
   }
 }
 
 STREAM_TEST(a_socket_that_is_always_ready, leaves_timers_and_other_sockets_their_turn) {
   connected_pair busy = co_await connect_pair().or_fail();
   connected_pair quiet = co_await connect_pair().or_fail();
-  co_await with_group([&](group& all) -> task<> {
+  co_await with_group([&](task_group& all) -> task<> {
     all.spawn([&]() -> task<> {
       for (const std::string piece(4000, 'x');;) co_await busy.client.write(piece).or_fail();
     });
@@ -233,7 +234,7 @@ STREAM_TEST(a_socket_that_is_always_ready, leaves_timers_and_other_sockets_their
       for (;;) (void)co_await busy.server.read().or_fail();
     });
     all.spawn([&] { return echo(quiet.server); });
-    co_await until([] { return count_of(counter::bytes_received) > 2'000'000; }).or_fail();
+    co_await until([] { return count_of(shard_counter::bytes_received) > 2'000'000; }).or_fail();
     for (int i = 0; i < 10; ++i) co_await expect_echo(quiet.client).or_fail();
     all.cancel();
   }).or_fail();

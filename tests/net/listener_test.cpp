@@ -76,8 +76,8 @@ TCP_TEST(a_listener, accepts_no_more_than_it_is_asked_for) {
     clients.push_back(co_await tcp::connect(listener.local_address()).or_fail());
   }
   const tcp::connection first = co_await listener.accept().or_fail();
-  co_await sleep(1ms).or_fail();
-  EXPECT_EQ(count_of(counter::accepts), 1U);
+  co_await sleep_for(1ms).or_fail();
+  EXPECT_EQ(count_of(shard_counter::accepts), 1U);
 }
 
 TCP_TEST(a_cancelled_connect, closes_its_socket) {

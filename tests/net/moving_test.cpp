@@ -9,7 +9,7 @@ namespace {
 
 /// As offer_move(), without waiting for an imbalance.
 result<> change_shard(tcp::connection& peer) {
-  if (peer.stream().leave_for(1 - this_shard())) return errc::moved;
+  if (stream_of(peer).leave_for(1 - this_shard())) return errc::moved;
   return {};
 }
 
@@ -47,7 +47,7 @@ task<> stream_through(address server, unsigned seed) {
       },
       [&]() -> task<> {
         // So that there is unsent output and unread input to take along.
-        co_await sleep(20ms).or_fail();
+        co_await sleep_for(20ms).or_fail();
         EXPECT_TRUE(co_await read_text(client).or_fail() == text);
       })
       .or_fail();
@@ -55,13 +55,13 @@ task<> stream_through(address server, unsigned seed) {
 
 MOVING_TEST(a_moving_connection, keeps_every_byte_in_order_both_ways) {
   co_await with_server(restless_echo, narrow, [](running_server& server) {
-    return with_group([&server](group& clients) {
+    return with_group([&server](task_group& clients) {
       for (unsigned seed = 0; seed < 4; ++seed) clients.spawn(stream_through, server.local, seed);
     });
   }).or_fail();
-  EXPECT_GT(total_of(counter::moves_in), 4 * 8);
-  EXPECT_EQ(total_of(counter::moves_in), total_of(counter::moves_out));
-  EXPECT_EQ(total_of(counter::connections_opened), 2 * 4);
+  EXPECT_GT(total_of(shard_counter::moves_in), 4 * 8);
+  EXPECT_EQ(total_of(shard_counter::moves_in), total_of(shard_counter::moves_out));
+  EXPECT_EQ(total_of(shard_counter::connections_opened), 2 * 4);
   co_await expect_nothing_queued().or_fail();
 }
 
@@ -70,8 +70,8 @@ KERNEL_TCP_TEST(a_moving_connection, takes_one_place_at_the_limit_and_frees_it_w
     tcp::connection first = co_await tcp::connect(server.local).or_fail();
     tcp::connection second = co_await tcp::connect(server.local).or_fail();
     for (int i = 0; i < 101; ++i) co_await expect_echo(first, std::to_string(i)).or_fail();
-    EXPECT_GE(total_of(counter::moves_in), 100);
-    EXPECT_EQ(total_of(counter::accepts), 1);
+    EXPECT_GE(total_of(shard_counter::moves_in), 100);
+    EXPECT_EQ(total_of(shard_counter::accepts), 1);
     co_await first.close().or_fail();
     co_await expect_echo(second).or_fail();
   });
@@ -103,8 +103,8 @@ MOVING_TEST(a_moving_connection, may_be_reset_at_any_moment) {
       for (int i = 0; i < turns % 20; ++i) co_await call_on(1, [] {}).or_fail();
       client.abort();
     }
-    co_await until([] { return total_of(counter::connections_closed) == 120; }).or_fail();
-    EXPECT_EQ(total_of(counter::connections_opened), 120);
+    co_await until([] { return total_of(shard_counter::connections_closed) == 120; }).or_fail();
+    EXPECT_EQ(total_of(shard_counter::connections_opened), 120);
     co_await expect_nothing_queued().or_fail();
   });
 }
@@ -119,12 +119,14 @@ MOVING_TEST(a_server_that_stops, drains_connections_that_are_between_two_shards)
   constexpr std::size_t count = 32;
   const auto stop_under_them = [](running_server& server) -> task<> {
     std::vector<tcp::connection> clients;
-    const std::uint64_t moves = total_of(counter::moves_in);
+    const std::uint64_t moves = total_of(shard_counter::moves_in);
     for (std::size_t i = 0; i < count; ++i) {
       clients.push_back(co_await dial(server.local).or_fail());
       co_await clients.back().write(std::to_string(i)).or_fail();
     }
-    co_await until([=] { return total_of(counter::moves_in) > moves + (4 * count); }).or_fail();
+    co_await until([=] {
+      return total_of(shard_counter::moves_in) > moves + (4 * count);
+    }).or_fail();
     server.stop();
     for (std::size_t i = 0; i < count; ++i) {
       EXPECT_EQ(co_await read_text(clients[i]).or_fail(), std::to_string(i));
@@ -134,15 +136,17 @@ MOVING_TEST(a_server_that_stops, drains_connections_that_are_between_two_shards)
     co_await with_server(wander_until_drained, {.drain_timeout = forever}, stop_under_them)
         .or_fail();
   }
-  co_await until([] { return total_of(counter::connections_closed) == 10 * count; }).or_fail();
-  EXPECT_EQ(total_of(counter::connections_opened), 10 * count);
+  co_await until([] {
+    return total_of(shard_counter::connections_closed) == 10 * count;
+  }).or_fail();
+  EXPECT_EQ(total_of(shard_counter::connections_opened), 10 * count);
 }
 
 KERNEL_TCP_TEST(a_server_that_stops, leaves_no_socket_open_if_its_time_ends_during_a_move) {
   std::vector<tcp::connection> clients;
   const auto stop_under_them = [&](running_server& server) -> task<> {
     for (int i = 0; i < 32; ++i) clients.push_back(co_await tcp::connect(server.local).or_fail());
-    co_await until([] { return total_of(counter::moves_in) > 200; }).or_fail();
+    co_await until([] { return total_of(shard_counter::moves_in) > 200; }).or_fail();
   };
   co_await with_server(wander_until_drained, {.drain_timeout = 0s}, stop_under_them).or_fail();
   for (tcp::connection& client : clients) {
@@ -174,7 +178,7 @@ task<> expect_no_move(tcp::options settings) {
     tcp::connection client = co_await tcp::connect(server.local).or_fail();
     for (int i = 0; i < 3; ++i) co_await expect_echo(client).or_fail();
   }).or_fail();
-  EXPECT_EQ(total_of(counter::moves_out), 0);
+  EXPECT_EQ(total_of(shard_counter::moves_out), 0);
 }
 
 TASK_TEST(a_connection, stays_if_rebalancing_is_off) {
@@ -233,7 +237,7 @@ task<> skew(std::size_t busy, std::function<bool()> enough) {
     for (std::size_t i = 0; i < 2 * busy; ++i) {
       clients.push_back(co_await tcp::connect(server.local).or_fail());
     }
-    co_await with_group([&](group& all) {
+    co_await with_group([&](task_group& all) {
       for (std::size_t i = 1; i < clients.size(); i += 2) {
         all.spawn([&, i] { return keep_busy(clients[i], enough); });
       }
@@ -242,14 +246,14 @@ task<> skew(std::size_t busy, std::function<bool()> enough) {
 }
 
 TASK_TEST(a_shard_that_stays_busy, gives_some_of_its_connections_to_one_that_is_not) {
-  co_await skew(4, [] { return count_of(counter::moves_in) != 0; }).or_fail();
-  EXPECT_GE(counters_of(1)[counter::moves_out], 1);
-  EXPECT_LE(counters_of(1)[counter::moves_out], 3);
+  co_await skew(4, [] { return count_of(shard_counter::moves_in) != 0; }).or_fail();
+  EXPECT_GE(counters_of(1)[shard_counter::moves_out], 1);
+  EXPECT_LE(counters_of(1)[shard_counter::moves_out], 3);
 }
 
 TASK_TEST(a_shard_that_stays_busy, keeps_a_connection_that_is_all_of_its_load) {
   co_await skew(1, [end = now() + 1s] { return now() >= end; }).or_fail();
-  EXPECT_EQ(total_of(counter::moves_out), 0);
+  EXPECT_EQ(total_of(shard_counter::moves_out), 0);
 }
 
 }  // namespace

@@ -15,7 +15,7 @@ using testing::HasSubstr;
 /// Clients on both shards, each with its own text.
 task<> echo_from_every_shard(const address& server, unsigned clients, std::size_t size) {
   return on_every_shard([=] {
-    return with_group([=](group& all) {
+    return with_group([=](task_group& all) {
       for (unsigned number = 0; number != clients; ++number) {
         all.spawn([=]() -> task<> {
           tcp::connection client = co_await tcp::connect(server).or_fail();
@@ -30,13 +30,13 @@ TASK_TEST(a_native_server, keeps_each_connection_on_the_shard_of_its_flow) {
   co_await start_native_stack().or_fail();
   co_await with_server(echo, {}, [](running_server& server) -> task<> {
     // Until every shard listens, the listener's own takes all.
-    for (std::uint64_t before = 0; counters_of(1)[counter::accepts] == before;) {
+    for (std::uint64_t before = 0; counters_of(1)[shard_counter::accepts] == before;) {
       co_await echo_from_every_shard(server.local, 1, 1).or_fail();
     }
     co_await on_every_shard([] { return until_open_here(0); }).or_fail();
-    const std::uint64_t accepted = counters_of(1)[counter::accepts];
+    const std::uint64_t accepted = counters_of(1)[shard_counter::accepts];
     co_await echo_from_every_shard(server.local, 50, 5'000).or_fail();
-    EXPECT_EQ(counters_of(1)[counter::accepts] - accepted, 50U);
+    EXPECT_EQ(counters_of(1)[shard_counter::accepts] - accepted, 50U);
   }).or_fail();
 }
 
@@ -45,7 +45,8 @@ TASK_TEST(a_native_server, gets_packets_that_the_device_puts_on_the_wrong_queue)
   co_await with_server(echo, {}, [](running_server& server) {
     return echo_from_every_shard(server.local, 20, 50'000);
   }).or_fail();
-  EXPECT_GT(total_of(counter::packets_forwarded), total_of(counter::packets_received) / 3);
+  EXPECT_GT(total_of(shard_counter::packets_forwarded),
+            total_of(shard_counter::packets_received) / 3);
 }
 
 TASK_TEST(a_native_server, loses_no_byte_on_a_bad_link_with_a_small_pool) {
@@ -55,7 +56,7 @@ TASK_TEST(a_native_server, loses_no_byte_on_a_bad_link_with_a_small_pool) {
   co_await with_server(echo, {.drain_timeout = 0s}, [](running_server& server) {
     return echo_from_every_shard(server.local, 2, 200'000);
   }).or_fail();
-  EXPECT_GT(total_of(counter::retransmissions), 0U);
+  EXPECT_GT(total_of(shard_counter::retransmissions), 0U);
 }
 
 TASK_TEST(a_native_server, holds_its_limit_over_all_shards) {
@@ -64,7 +65,7 @@ TASK_TEST(a_native_server, holds_its_limit_over_all_shards) {
   std::atomic<bool> passed_limit = false;
   const auto count_in = [&](tcp::connection& peer) -> task<> {
     if (++inside > 3) passed_limit = true;
-    co_await sleep(1ms).or_fail();
+    co_await sleep_for(1ms).or_fail();
     (void)co_await echo(peer);
     --inside;
   };
@@ -72,7 +73,7 @@ TASK_TEST(a_native_server, holds_its_limit_over_all_shards) {
     return echo_from_every_shard(server.local, 20, 10);
   }).or_fail();
   EXPECT_FALSE(passed_limit);
-  EXPECT_GT(total_of(counter::accept_pauses), 0U);
+  EXPECT_GT(total_of(shard_counter::accept_pauses), 0U);
 }
 
 TASK_TEST(a_native_listener, gets_the_flows_of_other_shards_and_keeps_them_after_it_closes) {
@@ -92,7 +93,7 @@ TASK_TEST(a_native_listener, gets_the_flows_of_other_shards_and_keeps_them_after
                       co_await echo(peer).or_fail();
                     })
       .or_fail();
-  EXPECT_GT(counters_of(1)[counter::packets_forwarded], 0U);
+  EXPECT_GT(counters_of(1)[shard_counter::packets_forwarded], 0U);
 }
 
 TASK_TEST(a_native_connection, can_come_from_any_fixed_port_but_not_twice) {
@@ -123,7 +124,7 @@ TASK_TEST(a_buffer_that_was_received_without_a_copy, outlasts_its_connection_and
     }
   }
   // The reader has kept far more than the pool holds.
-  EXPECT_GT(count_of(counter::packets_lent), 0U);
+  EXPECT_GT(count_of(shard_counter::packets_lent), 0U);
   std::string received;
   co_await call_on(1, [&] {
     for (const buffer& each : std::exchange(kept, {})) received += each.text();
@@ -139,14 +140,14 @@ const tcp::options small_window{.kernel_receive_buffer = 30'000};
 task<> until_loans_are_free() {
   connected_pair pair = co_await connect_pair().or_fail();
   for (std::uint64_t lent = 0; lent < 60;) {
-    co_await sleep(20ms).or_fail();
-    const std::uint64_t before = count_of(counter::packets_lent);
+    co_await sleep_for(20ms).or_fail();
+    const std::uint64_t before = count_of(shard_counter::packets_lent);
     std::vector<buffer> kept(60);
     for (buffer& each : kept) {
       co_await pair.client.write(random_text(1000)).or_fail();
       each = co_await pair.server.read().or_fail();
     }
-    lent = count_of(counter::packets_lent) - before;
+    lent = count_of(shard_counter::packets_lent) - before;
   }
 }
 
@@ -155,7 +156,7 @@ TASK_TEST(a_connection_that_is_not_read, gives_back_the_packets_that_it_has_borr
   connected_pair pair = co_await connect_pair({}, small_window).or_fail();
   const std::string text = random_text(400'000);
   co_await pair.client.write(text).or_fail();
-  co_await until([] { return count_of(counter::read_pauses) == 1; }).or_fail();
+  co_await until([] { return count_of(shard_counter::read_pauses) == 1; }).or_fail();
   co_await until_loans_are_free().or_fail();
   EXPECT_TRUE(*co_await read_text(pair.server, text.size()) == text);
 }
@@ -171,7 +172,7 @@ TASK_TEST(an_echo_that_is_not_read, gives_back_the_packets_that_it_has_borrowed)
       [&] { return echo(pair.server); },
       [&]() -> task<> {
         co_await pair.client.write(text).or_fail();
-        co_await until([] { return count_of(counter::bytes_received) > 100'000; }).or_fail();
+        co_await until([] { return count_of(shard_counter::bytes_received) > 100'000; }).or_fail();
         co_await until_loans_are_free().or_fail();
         EXPECT_TRUE(*co_await read_text(pair.client, text.size()) == text);
         co_await pair.client.close().or_fail();
@@ -192,7 +193,7 @@ TASK_TEST(the_transport, is_chosen_for_each_socket) {
     const tcp::connection client = co_await tcp::connect(address::loopback(port)).or_fail();
     EXPECT_TRUE(co_await each->accept());
   }
-  EXPECT_EQ(total_of(counter::packets_received), 0U);
+  EXPECT_EQ(total_of(shard_counter::packets_received), 0U);
 
   tcp::listener everywhere = co_await tcp::listen(address()).or_fail();
   const address second = second_native_ip.with_port(everywhere.local_address().port());

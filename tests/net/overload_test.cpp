@@ -99,7 +99,7 @@ job<> compute_until_cancelled() {
 
 /// The jobs are started from inside every kind of scope.
 task<> start_jobs(int count) {
-  return with_group([count](group& jobs) -> task<> {
+  return with_group([count](task_group& jobs) -> task<> {
     co_await yield().or_fail();
     for (int i = 0; i < count; ++i) {
       jobs.spawn([]() -> task<> {
@@ -115,9 +115,9 @@ duration job_delay() {
 
 TEST(the_wait_for_jobs, counts_those_of_handlers_and_not_those_in_the_background) {
   const auto visit = [](running_server& server) {
-    return with_group([&server](group& background) -> task<> {
+    return with_group([&server](task_group& background) -> task<> {
       background.spawn(start_jobs, 50);
-      co_await until([] { return count_of(counter::job_runs) > 200; }).or_fail();
+      co_await until([] { return count_of(shard_counter::job_runs) > 200; }).or_fail();
       EXPECT_EQ(job_delay(), 0ns);
 
       tcp::connection client = co_await tcp::connect(server.local).or_fail();
@@ -170,9 +170,8 @@ TASK_TEST(a_shard_that_is_behind, gets_no_new_connections_while_another_is_not) 
 }
 
 TEST(load_limits, that_make_no_sense_are_refused) {
-  for (const load_limits wrong :
-       {load_limits{.shed_delay = 0s}, load_limits{.shed_after = -1s},
-        load_limits{.queue_memory = 1000}, load_limits{.longest_turn = 0s}}) {
+  for (const load_limits wrong : {load_limits{.shed_delay = 0s}, load_limits{.shed_after = -1s},
+                                  load_limits{.queue_memory = 1000}, load_limits{.max_turn = 0s}}) {
     EXPECT_EQ(runtime::start({.shards = 1, .limits = wrong}).error(), errc::invalid_argument);
   }
 }
@@ -186,9 +185,9 @@ KERNEL_TCP_TEST(a_peer_that_has_ended_its_stream_and_does_not_read, costs_no_thr
   const std::ptrdiff_t threads = thread_count();
   co_await client.close_write().or_fail();
   const std::string sent = co_await write_until_stuck(server).or_fail();
-  const std::uint64_t turns = count_of(counter::turns);
-  co_await sleep(50ms).or_fail();
-  EXPECT_LT(count_of(counter::turns) - turns, 10);
+  const std::uint64_t turns = count_of(shard_counter::turns);
+  co_await sleep_for(50ms).or_fail();
+  EXPECT_LT(count_of(shard_counter::turns) - turns, 10);
   EXPECT_LE(thread_count(), threads);
   EXPECT_TRUE(co_await read_text(client, sent.size()).or_fail() == sent);
 }
@@ -211,9 +210,9 @@ task<> send_all(tcp::connection& client, std::string_view text) {
 }
 
 task<> until_nothing_is_sent() {
-  for (std::uint64_t sent = 0; sent != count_of(counter::bytes_sent) || sent == 0;) {
-    sent = count_of(counter::bytes_sent);
-    co_await sleep(50ms).or_fail();
+  for (std::uint64_t sent = 0; sent != count_of(shard_counter::bytes_sent) || sent == 0;) {
+    sent = count_of(shard_counter::bytes_sent);
+    co_await sleep_for(50ms).or_fail();
   }
 }
 
@@ -224,11 +223,11 @@ task<> flood_and_then_read(running_server& server) {
     clients.push_back(co_await tcp::connect(server.local, narrow).or_fail());
     co_await expect_echo(clients.back()).or_fail();
   }
-  co_await with_group([&](group& all) -> task<> {
+  co_await with_group([&](task_group& all) -> task<> {
     for (std::size_t i = 0; i < floods; ++i)
       all.spawn([&, i] { return send_all(clients[i], text); });
     co_await until_nothing_is_sent().or_fail();
-    EXPECT_NE(count_of(counter::memory_squeezes), 0);
+    EXPECT_NE(count_of(shard_counter::memory_squeezes), 0);
     // Each end has two queues, and the native stack two more. With no budget they hold 20 MB.
     EXPECT_LT(queued(), budget + (floods * 100'000));
     co_await expect_echo(clients.back(), random_text(50'000)).or_fail();

@@ -7,6 +7,8 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <set>
+
 namespace pinshard {
 namespace {
 
@@ -27,6 +29,26 @@ TEST(an_address, knows_loopback_by_name_and_by_number) {
   EXPECT_TRUE(address::parse("[::1]:7")->is_loopback());
   EXPECT_FALSE(address::parse(":7")->is_loopback());
   EXPECT_FALSE(address::parse("[7f00::]:7")->is_loopback());
+}
+
+TEST(an_address, gives_its_host_alone) {
+  EXPECT_EQ(address::parse("192.0.2.1:80")->host(), "192.0.2.1");
+  EXPECT_EQ(address::parse("[fe80::1%3]:80")->host(), "fe80::1%3");
+  EXPECT_EQ(address::parse(":80")->host(), "");
+  EXPECT_EQ(address::parse("unix:a")->host(), "");
+}
+
+TEST(an_address, is_a_key_of_ordered_and_of_hashed_containers) {
+  std::set<address> ordered;
+  std::set<std::size_t> hashes;
+  for (int round = 0; round != 2; ++round) {
+    for (const char* text : {"127.0.0.1:1", "127.0.0.1:2", "127.0.0.2:1", "unix:a", "unix:b"}) {
+      ordered.insert(*address::parse(text));
+      hashes.insert(std::hash<address>()(*address::parse(text)));
+    }
+  }
+  EXPECT_EQ(ordered.size(), 5U);
+  EXPECT_EQ(hashes.size(), 5U);
 }
 
 TEST(a_bad_address, gets_a_message_that_says_what_to_write) {

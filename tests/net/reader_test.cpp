@@ -32,6 +32,16 @@ BRIEF_STREAM_TEST(a_reader, finds_the_same_messages_however_the_bytes_are_cut) {
   }
 }
 
+BRIEF_STREAM_TEST(a_reader, holds_one_line_to_a_lower_limit_than_its_own) {
+  connected_pair pair = co_await connect_pair().or_fail();
+  co_await pair.client.write("abc\nlonger than that\n").or_fail();
+  tcp::reader in(pair.server, 8);
+  EXPECT_EQ((co_await in.read_until("\n", 3)).error(), errc::limit_exceeded);
+  EXPECT_EQ((co_await in.read_until("\n", 4))->text(), "abc\n");
+  EXPECT_EQ((co_await in.read_until("\n", 100)).error(), errc::limit_exceeded);
+  EXPECT_EQ((co_await in.read_exactly(6))->text(), "longer");
+}
+
 STREAM_TEST(a_reader, gathers_a_message_larger_than_the_connections_queue) {
   connected_pair pair = co_await connect_pair().or_fail();
   const std::string text = random_text(3'000'000);

@@ -27,7 +27,9 @@ KERNEL_TCP_TEST(a_server, spreads_connections_evenly_and_refills_a_shard_that_ha
     EXPECT_EQ(by_shard[0].size(), 20U);
 
     by_shard[1].clear();
-    co_await until([] { return counters_of(1)[counter::connections_closed] == 20; }).or_fail();
+    co_await until([] {
+      return counters_of(1)[shard_counter::connections_closed] == 20;
+    }).or_fail();
     // A session ends two turns after its socket does.
     for (int i = 0; i < 3; ++i) co_await call_on(1, [] {}).or_fail();
     co_await add(20).or_fail();
@@ -58,7 +60,7 @@ TCP_TEST(a_server, at_its_limit_accepts_one_more_for_each_that_leaves) {
     for (int i = 0; i < 30; ++i) clients.push_back(co_await tcp::connect(server.local).or_fail());
     for (std::size_t left = 0; left + 3 <= clients.size(); ++left) {
       co_await expect_echo(clients[left + 2]).or_fail();
-      EXPECT_EQ(count_of(counter::accepts), left + 3);
+      EXPECT_EQ(count_of(shard_counter::accepts), left + 3);
       co_await clients[left].close().or_fail();
     }
   });
@@ -73,7 +75,7 @@ TCP_TEST(a_server, changes_from_multishot_to_single_accepts_without_passing_its_
       if (i < 20) co_await expect_echo(clients.back()).or_fail();
     }
     EXPECT_EQ((co_await within(20ms, expect_echo(clients.back()))).error(), errc::timed_out);
-    EXPECT_EQ(count_of(counter::accepts), 20U);
+    EXPECT_EQ(count_of(shard_counter::accepts), 20U);
   });
 }
 
@@ -173,13 +175,13 @@ TCP_TEST(a_draining_server, still_reads_what_had_reached_its_socket) {
     tcp::connection client = co_await tcp::connect(server.local).or_fail();
     EXPECT_EQ(*co_await read_text(client, 1), "!");
     co_await client.write("first").or_fail();
-    co_await until([] { return count_of(counter::read_pauses) == 1; }).or_fail();
-    co_await sleep(1ms).or_fail();
+    co_await until([] { return count_of(shard_counter::read_pauses) == 1; }).or_fail();
+    co_await sleep_for(1ms).or_fail();
     co_await client.write("second").or_fail();
     co_await client.flush().or_fail();
     server.stop();
     while ((co_await tcp::connect(server.local)).error() != std::errc::connection_refused) continue;
-    co_await sleep(1ms).or_fail();
+    co_await sleep_for(1ms).or_fail();
     may_read = true;
     EXPECT_EQ(*co_await read_text(client), "firstsecond");
   }).or_fail();
@@ -188,7 +190,7 @@ TCP_TEST(a_draining_server, still_reads_what_had_reached_its_socket) {
 RESETTING_STREAM_TEST(a_draining_server, cancels_and_resets_what_is_left_at_the_timeout) {
   const auto endless = [](tcp::connection& peer) -> task<> {
     co_await peer.write("x").or_fail();
-    co_await sleep(forever).or_fail();
+    co_await sleep_for(forever).or_fail();
   };
   return with_server(endless, {.drain_timeout = 10ms}, [](running_server& server) -> task<> {
     tcp::connection client = co_await dial(server.local).or_fail();
@@ -201,7 +203,7 @@ RESETTING_STREAM_TEST(a_draining_server, cancels_and_resets_what_is_left_at_the_
 
 TCP_TEST(a_server, can_be_cancelled_at_any_moment_of_its_start) {
   for (int turns = 0; turns < 10; ++turns) {
-    co_await with_group([&](group& serving) -> task<> {
+    co_await with_group([&](task_group& serving) -> task<> {
       serving.spawn([] { return tcp::serve(here(), echo); });
       for (int i = 0; i < turns; ++i) co_await call_on(1, [] {}).or_fail();
       serving.cancel();

@@ -19,7 +19,7 @@ inline task<> with_server(tcp::handler handler, tcp::options settings,
   running_server server{.local = listener.local_address(), .stop = [&] { stop.set(); }};
   co_await together(
       [&]() -> task<> {
-        co_await with_group([&](group& serving) -> task<> {
+        co_await with_group([&](task_group& serving) -> task<> {
           serving.spawn([&] { return tcp::serve(std::move(listener), handler); });
           co_await stop.wait().or_fail();
           serving.cancel();

@@ -74,9 +74,9 @@ inline task<connected_pair> connect_pair(tcp::options client = {}, tcp::options 
 
 /// For a few bytes to a peer on this shard, which need not read them.
 inline task<> write_and_see_arrive(tcp::connection& to, std::string text) {
-  const std::uint64_t expected = count_of(counter::bytes_received) + text.size();
+  const std::uint64_t expected = count_of(shard_counter::bytes_received) + text.size();
   co_await to.write(text).or_fail();
-  while (count_of(counter::bytes_received) < expected) co_await yield().or_fail();
+  while (count_of(shard_counter::bytes_received) < expected) co_await yield().or_fail();
 }
 
 inline std::string random_text(std::size_t size, unsigned seed = 1) {
@@ -116,7 +116,8 @@ inline task<std::string> write_until_stuck(tcp::connection& to) {
 
 inline task<> until_open_here(std::uint64_t connections) {
   return until([=] {
-    return count_of(counter::connections_opened) - count_of(counter::connections_closed) ==
+    return count_of(shard_counter::connections_opened) -
+               count_of(shard_counter::connections_closed) ==
            connections;
   });
 }

@@ -24,9 +24,9 @@ struct scratch_path {
 };
 
 TEST(a_unix_address, is_read_back_from_its_text_or_refused_with_the_reason) {
-  const std::string longest = "unix:" + std::string(address::longest_path, 'x');
+  const std::string longest = "unix:" + std::string(address::max_path_size, 'x');
   for (const std::string text : {"unix:/run/a b.sock", "unix:@name", "unix:80", longest.c_str()}) {
-    EXPECT_EQ(address::parse(text)->kind(), address::family::unix_socket);
+    EXPECT_EQ(address::parse(text)->family(), address_family::unix_socket);
     EXPECT_EQ(address::parse(text)->to_string(), text);
   }
   EXPECT_TRUE(address::parse(longest + "x").error().message().contains("at most 107 bytes"));

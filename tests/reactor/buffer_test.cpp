@@ -92,14 +92,14 @@ class pool : public testing::Test {
  protected:
   void SetUp() override { memory_pool::use_on_this_thread(&pool_); }
   void TearDown() override { memory_pool::use_on_this_thread(nullptr); }
-  [[nodiscard]] std::uint64_t misses() const { return tally_[counter::pool_misses]; }
+  [[nodiscard]] std::uint64_t misses() const { return tally_[shard_counter::pool_misses]; }
   std::uint64_t returns_once_collected() {
     pool_.collect_returns();
-    return tally_[counter::pool_returns];
+    return tally_[shard_counter::pool_returns];
   }
 
  private:
-  counters tally_;
+  shard_counters tally_;
   memory_pool pool_{1280, tally_};
 };
 
@@ -132,13 +132,13 @@ TEST_F(pool, gets_back_a_buffer_that_is_freed_on_a_thread_that_has_no_pool) {
 
 TEST_F(pool, gets_back_a_buffer_that_is_freed_on_a_thread_with_another_pool) {
   std::jthread([data = buffer("travels")]() mutable {
-    counters tally;
+    shard_counters tally;
     memory_pool other(1280, tally);
     memory_pool::use_on_this_thread(&other);
     data = {};
     (void)buffer("its own");
     memory_pool::use_on_this_thread(nullptr);
-    EXPECT_EQ(tally[counter::pool_misses], 1U);
+    EXPECT_EQ(tally[shard_counter::pool_misses], 1U);
   }).join();
   const buffer next("travels");
   EXPECT_EQ(misses(), 1U);
@@ -146,7 +146,7 @@ TEST_F(pool, gets_back_a_buffer_that_is_freed_on_a_thread_with_another_pool) {
 
 TEST_F(pool, lets_only_so_much_pile_up_while_it_collects_nothing) {
   constexpr std::size_t size = 1024 - memory_pool::owner_bytes;
-  constexpr std::size_t most = memory_pool::most_uncollected_bytes / 1024;
+  constexpr std::size_t most = memory_pool::max_uncollected_bytes / 1024;
   for (std::size_t round = 1; round <= 2; ++round) {
     std::vector<void*> blocks(2 * most);
     for (void*& each : blocks) each = memory_pool::allocate_owned(size);
@@ -160,7 +160,7 @@ TEST_F(pool, lets_only_so_much_pile_up_while_it_collects_nothing) {
 TEST(buffer, may_outlive_the_pool_that_it_came_from) {
   buffer survivor;
   for (const char* text : {"from the first pool", "from one that has taken over its number"}) {
-    counters tally;
+    shard_counters tally;
     memory_pool brief(1280, tally);
     memory_pool::use_on_this_thread(&brief);
     survivor = buffer(text);

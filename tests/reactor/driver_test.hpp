@@ -153,7 +153,7 @@ class driver_test : public testing::TestWithParam<variant> {
   }
 
   std::unique_ptr<test_bed> bed = GetParam().make_bed();
-  counters tally;
+  shard_counters tally;
   std::unique_ptr<driver> io;
 };
 

@@ -9,6 +9,7 @@
 #include <cerrno>
 #include <future>
 #include <memory>
+#include <sstream>
 #include <stdexcept>
 
 namespace pinshard {
@@ -33,6 +34,21 @@ TEST(error, keeps_its_own_codes_apart_from_errno) {
   EXPECT_NE(error::from_errno(static_cast<int>(errc::cancelled)), errc::cancelled);
   EXPECT_EQ(error(errc::timed_out), std::errc::timed_out);
   EXPECT_EQ(error(errc::timed_out).code(), std::error_code(errc::timed_out));
+}
+
+TEST(error, is_a_timeout_by_either_name_whoever_noticed_it) {
+  const error kernels = error::from_errno(ETIMEDOUT);
+  EXPECT_EQ(kernels, errc::timed_out);
+  EXPECT_EQ(kernels.during("connecting"), errc::timed_out);
+  EXPECT_EQ(error(errc::timed_out).during("connecting"), errc::timed_out);
+  EXPECT_NE(kernels, errc::cancelled);
+  EXPECT_NE(error::from_errno(EINVAL), errc::invalid_argument);  // which would mean bad usage
+  EXPECT_EQ(error(errc::invalid_argument), std::errc::invalid_argument);
+}
+
+TEST(error, goes_to_a_stream_as_its_message) {
+  EXPECT_EQ((std::ostringstream() << error(errc::timed_out).during("asking")).str(),
+            "asking: timed out");
 }
 
 TEST(error, carries_a_code_of_any_category) {
@@ -64,6 +80,7 @@ TEST(result, of_bool_does_not_take_an_error_for_a_value) {
   EXPECT_FALSE(failed);
   EXPECT_TRUE(result<bool>(false));
   EXPECT_EQ(result<int>(errc::closed).value_or(9), 9);
+  EXPECT_TRUE(failed.value_or(true));
 }
 
 TEST(result, aborts_with_the_cause_when_a_missing_value_is_used) {
@@ -73,9 +90,9 @@ TEST(result, aborts_with_the_cause_when_a_missing_value_is_used) {
 }
 
 TEST(counters, have_names_in_the_order_of_the_enumerators) {
-  EXPECT_EQ(name_of(counter::turns), "turns");
-  EXPECT_EQ(name_of(counter::bytes_sent), "bytes_sent");
-  EXPECT_EQ(name_of(counter::idle_timeouts), "idle_timeouts");
+  EXPECT_EQ(name_of(shard_counter::turns), "turns");
+  EXPECT_EQ(name_of(shard_counter::bytes_sent), "bytes_sent");
+  EXPECT_EQ(name_of(shard_counter::idle_timeouts), "idle_timeouts");
 }
 
 }  // namespace

@@ -27,7 +27,8 @@ class test_bed {
 
   static test_bed& current() { return *living; }
 
-  virtual std::unique_ptr<driver> make_driver(const driver_options& options, counters& tally) {
+  virtual std::unique_ptr<driver> make_driver(const driver_options& options,
+                                              shard_counters& tally) {
     const bool on_epoll = options.backend == backend::epoll;
     return (on_epoll ? make_epoll_driver(tally) : make_uring_driver(options, tally)).value();
   }

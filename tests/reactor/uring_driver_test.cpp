@@ -50,7 +50,7 @@ TEST_P(a_ring, serves_everyone_from_one_buffer_even_if_all_data_is_kept) {
     }
     return all;
   });
-  EXPECT_GT(tally[counter::receive_shortages], 0U);
+  EXPECT_GT(tally[shard_counter::receive_shortages], 0U);
   for (std::size_t i = 0; i < pairs.size(); ++i) {
     EXPECT_EQ(requests[i].data(), message(i));
     EXPECT_TRUE(requests[i].results.empty());
@@ -95,11 +95,11 @@ TEST_P(a_ring, submits_a_whole_turn_in_one_entry) {
   std::deque<recorder> sends(pairs.size());
   buffer_queue data;
   data.push(buffer("hello"));
-  const std::uint64_t before = tally[counter::kernel_entries];
+  const std::uint64_t before = tally[shard_counter::kernel_entries];
   for (std::size_t i = 0; i < pairs.size(); ++i) io->send(sends[i], pairs[i].ours.number(), data);
   turn(0ns);
-  EXPECT_EQ(tally[counter::kernel_entries] - before, 1U);
-  EXPECT_EQ(tally[counter::bytes_sent], 500U);
+  EXPECT_EQ(tally[shard_counter::kernel_entries] - before, 1U);
+  EXPECT_EQ(tally[shard_counter::bytes_sent], 500U);
 }
 
 TEST_P(a_ring, holds_a_busy_socket_directly_until_it_is_told_to_forget_it) {
@@ -129,7 +129,7 @@ INSTANTIATE_TEST_SUITE_P(io_uring, a_ring, testing::ValuesIn(uring_variants),
                          testing::PrintToStringParamName());
 
 TEST(io_uring_options, out_of_range_are_refused) {
-  counters tally;
+  shard_counters tally;
   EXPECT_TRUE(make_uring_driver({.ring_entries = 4}, tally).error() == errc::invalid_argument);
   EXPECT_TRUE(make_uring_driver({.receive_buffers = 0}, tally).error() == errc::invalid_argument);
 }

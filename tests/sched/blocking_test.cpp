@@ -47,7 +47,7 @@ TEST(a_full_blocking_pool, makes_callers_wait_and_leaves_the_frameworks_own_lane
     ++begun;
     released.wait();
   };
-  const auto fill = [&](group& all) -> task<> {
+  const auto fill = [&](task_group& all) -> task<> {
     for (int i = 0; i < calls; ++i) all.spawn([&] { return run_blocking(slow_call); });
     co_await until([&] { return begun == threads; }).or_fail();
     EXPECT_EQ(queue_depths_of(0).blocking_calls, std::size_t{calls - threads});
@@ -68,7 +68,7 @@ TEST(cancelling_blocking_calls, withdraws_one_that_waits_and_waits_for_one_that_
     released.wait();
     return 9;
   };
-  const auto cancel_both = [&](group& all) -> task<> {
+  const auto cancel_both = [&](task_group& all) -> task<> {
     all.spawn([&]() -> task<> { EXPECT_EQ(*co_await run_blocking(slow_call), 9); });
     all.spawn([&]() -> task<> {
       EXPECT_EQ((co_await run_blocking(slow_call)).error(), errc::cancelled);

@@ -85,7 +85,7 @@ TASK_TEST(await_callback, asks_for_an_abort_when_cancelled_and_still_waits_for_t
 
 TASK_TEST(await_callback, starts_nothing_in_a_cancelled_scope) {
   const auto start = [](const promise<>& /*done*/) { ADD_FAILURE() << "it was started"; };
-  co_await with_group([&](group& scope) -> task<> {
+  co_await with_group([&](task_group& scope) -> task<> {
     scope.cancel();
     EXPECT_EQ((co_await await_callback(start)).error(), errc::cancelled);
   }).or_fail();
@@ -132,12 +132,12 @@ TEST(stopping_a_runtime, cancels_the_calls_of_plain_threads_and_refuses_later_on
   const shared_count begun = make_count();
   const auto rest = [](shared_count count) -> job<> {
     ++*count;
-    co_await sleep(forever).or_fail();
+    co_await sleep_for(forever).or_fail();
   };
   const std::jthread with_a_job(
       [&] { EXPECT_EQ(handle.offload(rest, begun).error(), errc::cancelled); });
   const std::jthread with_a_task([&] {
-    EXPECT_EQ(handle.run([&] { return ++*begun, sleep(forever); }).error(), errc::cancelled);
+    EXPECT_EQ(handle.run([&] { return ++*begun, sleep_for(forever); }).error(), errc::cancelled);
   });
   EXPECT_TRUE(block_until([&] { return *begun == 2; }));
   shards.reset();

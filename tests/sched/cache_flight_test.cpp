@@ -23,7 +23,7 @@ task<tally> stampede(const Cache& pages, origin from, unsigned callers) {
     const std::string answer = co_await get_on(shard, pages, "k", from).or_fail();
     ++answers[answer];
   };
-  co_await with_group([&](group& all) -> task<> {
+  co_await with_group([&](task_group& all) -> task<> {
     for (unsigned caller = 0; caller < callers; ++caller) all.spawn(call, caller % 2);
     co_await until_stat(pages, &cache_stats::misses, before + callers).or_fail();
     co_await settle().or_fail();
@@ -57,8 +57,8 @@ task<> cancel_the_starter(text_cache pages, unsigned starter, unsigned waiter) {
   const origin from = origin_that_holds_after(0);
   co_await pages.clear().or_fail();
   const std::uint64_t before = co_await stat_of(pages, &cache_stats::misses).or_fail();
-  co_await with_group([&](group& outer) -> task<> {
-    co_await with_group([&](group& doomed) -> task<> {
+  co_await with_group([&](task_group& outer) -> task<> {
+    co_await with_group([&](task_group& doomed) -> task<> {
       doomed.spawn(
           [&]() -> task<> { EXPECT_GIVES(get_on(starter, pages, "k", from), "cancelled"); });
       co_await until_called(from, 1).or_fail();
@@ -87,7 +87,7 @@ TASK_TEST(cache_flight, a_load_outlives_the_caller_that_started_it) {
 TASK_TEST(cache_flight, a_load_that_nobody_waits_for_is_cancelled) {
   co_await with_text_cache({}, [](text_cache pages) -> task<> {
     const origin from = origin_that_holds_after(0);
-    co_await with_group([&](group& callers) -> task<> {
+    co_await with_group([&](task_group& callers) -> task<> {
       callers.spawn([&]() -> task<> { (void)co_await get_on(0, pages, "k", from); });
       callers.spawn([&]() -> task<> { (void)co_await get_on(1, pages, "k", from); });
       co_await until_called(from, 1).or_fail();
@@ -121,7 +121,7 @@ TASK_TEST(cache_flight, a_load_that_ends_between_a_miss_and_its_joining_is_not_r
   co_await with_cache<int, unsigned>({}, [](cache<int, unsigned> numbers) -> task<> {
     const int key = co_await key_of_shard_one(numbers).or_fail();
     const shared_count stage = make_count();
-    co_await with_group([&](group& both) -> task<> {
+    co_await with_group([&](task_group& both) -> task<> {
       both.spawn([&]() -> task<> {
         const auto load = [&] { return numbers.get(key, load_while_holding_the_shard, stage); };
         co_await call_on(1, load).or_fail();
@@ -138,13 +138,13 @@ TASK_TEST(cache_flight, a_load_that_ends_between_a_miss_and_its_joining_is_not_r
 TASK_TEST(cache_flight, callers_that_miss_together_send_one_message) {
   co_await with_cache<int, unsigned>({}, [](cache<int, unsigned> numbers) -> task<> {
     const int key = co_await key_of_shard_one(numbers).or_fail();
-    const std::uint64_t before = counters_of(1)[counter::messages_received];
-    co_await with_group([&](group& all) {
+    const std::uint64_t before = counters_of(1)[shard_counter::messages_received];
+    co_await with_group([&](task_group& all) {
       for (int caller = 0; caller < 10'000; ++caller) {
         all.spawn([&]() -> task<> { co_await numbers.get(key, [](int) { return 7U; }).or_fail(); });
       }
     }).or_fail();
-    EXPECT_EQ(counters_of(1)[counter::messages_received] - before, 1U);
+    EXPECT_EQ(counters_of(1)[shard_counter::messages_received] - before, 1U);
   }).or_fail();
 }
 
@@ -155,11 +155,11 @@ TASK_TEST(cache_flight, a_hit_touches_no_other_shard) {
     co_await get().or_fail();
     const fetched<unsigned> at_home = co_await call_on(1, get).or_fail();
     const auto references = at_home.value.use_count();
-    const std::uint64_t messages = total_of(counter::messages_received);
+    const std::uint64_t messages = total_of(shard_counter::messages_received);
 
     std::vector<fetched<unsigned>> hits(1000);
     for (fetched<unsigned>& hit : hits) hit = co_await get().or_fail();
-    EXPECT_EQ(total_of(counter::messages_received), messages);
+    EXPECT_EQ(total_of(shard_counter::messages_received), messages);
     EXPECT_EQ(at_home.value.use_count(), references);
     EXPECT_EQ(hits[0].value.use_count(), 1001) << "these hits and this shard's entry, and no more";
     EXPECT_EQ(hits[0].value.get(), at_home.value.get()) << "the value itself is not copied";
@@ -184,11 +184,11 @@ job<> check_sum(cache<int, unsigned> sums) {
 
 TASK_TEST(cache_flight, callers_and_loaders_may_be_jobs) {
   co_await with_cache<int, unsigned>({}, [](cache<int, unsigned> sums) -> task<> {
-    co_await with_group([&](group& all) {
+    co_await with_group([&](task_group& all) {
       for (int caller = 0; caller < 200; ++caller) all.spawn(check_sum, sums);
     }).or_fail();
     EXPECT_GIVES(stat_of(sums, &cache_stats::loads), 1U);
-    EXPECT_EQ(total_of(counter::jobs_started), 201U);
+    EXPECT_EQ(total_of(shard_counter::jobs_started), 201U);
   }).or_fail();
 }
 
@@ -199,7 +199,7 @@ TASK_TEST(cache_flight, a_load_has_a_deadline) {
 }
 
 TASK_TEST(cache_flight, loads_over_the_limit_are_refused) {
-  co_await with_text_cache({.most_loads = 1}, [](text_cache pages) -> task<> {
+  co_await with_text_cache({.max_loads = 1}, [](text_cache pages) -> task<> {
     const origin from = origin_that_holds_after(0);
     const auto call = [&](std::string key) -> task<> {
       const auto answer = co_await pages.get(std::move(key), ask, from);
@@ -207,7 +207,7 @@ TASK_TEST(cache_flight, loads_over_the_limit_are_refused) {
       EXPECT_EQ(answer.error(), errc::limit_exceeded);
       from->answers_up_to = 3;
     };
-    co_await with_group([&](group& all) {
+    co_await with_group([&](task_group& all) {
       for (const char* key : {"a", "b", "c"}) all.spawn(call, key);
     }).or_fail();
     EXPECT_GE(co_await stat_of(pages, &cache_stats::refused_loads).or_fail(), 1U);
@@ -220,7 +220,7 @@ TASK_TEST(cache_flight, its_end_cancels_the_loads_and_fails_later_calls) {
   const auto wait_outside = [&](text_cache pages) -> task<> {
     EXPECT_EQ((co_await pages.get("k", ask, from)).error(), errc::closed);
   };
-  co_await with_group([&](group& outside) {
+  co_await with_group([&](task_group& outside) {
     return with_text_cache({}, [&](text_cache pages) -> task<> {
       escaped = pages;
       outside.spawn(wait_outside, pages);

@@ -34,9 +34,9 @@ TASK_TEST(cache_keeping, a_value_is_gone_after_its_hard_ttl_and_nothing_wakes_fo
   co_await with_text_cache({.ttl = 1ms, .jitter = 0}, [](text_cache pages) -> task<> {
     const origin from = prompt_origin();
     EXPECT_GIVES(get_on(0, pages, "k", from), "k#1 origin");
-    const std::uint64_t timers = total_of(counter::timers_fired);
-    co_await sleep(20ms).or_fail();
-    EXPECT_EQ(total_of(counter::timers_fired), timers + 1);
+    const std::uint64_t timers = total_of(shard_counter::timers_fired);
+    co_await sleep_for(20ms).or_fail();
+    EXPECT_EQ(total_of(shard_counter::timers_fired), timers + 1);
     EXPECT_GIVES(peek_on(1, pages, "k"), "nothing");
     EXPECT_GIVES(get_on(0, pages, "k", from), "k#2 origin");
   }).or_fail();
@@ -173,7 +173,7 @@ TASK_TEST(cache_keeping, a_call_after_an_invalidation_does_not_join_the_load_bef
 }
 
 TASK_TEST(cache_keeping, a_scan_of_cold_keys_spares_a_hot_one) {
-  co_await with_text_cache({.most_entries = 8}, [](text_cache pages) -> task<> {
+  co_await with_text_cache({.max_entries = 8}, [](text_cache pages) -> task<> {
     const origin hot = prompt_origin();
     const origin cold = prompt_origin();
     for (int key = 0; key < 200; ++key) {
@@ -199,7 +199,7 @@ TASK_TEST(cache_keeping, weight_is_bounded_and_a_value_over_the_limit_is_served_
     EXPECT_TRUE(co_await texts.peek(100).or_fail());
     EXPECT_FALSE(co_await texts.peek(101).or_fail());
   };
-  co_await with_cache<int, std::string>({.most_weight = 100}, by_size, body).or_fail();
+  co_await with_cache<int, std::string>({.max_weight = 100}, by_size, body).or_fail();
 }
 
 TASK_TEST(cache_keeping, a_key_is_listed_once_however_many_shards_have_it) {
@@ -208,7 +208,7 @@ TASK_TEST(cache_keeping, a_key_is_listed_once_however_many_shards_have_it) {
     for (const unsigned shard : both_shards) {
       co_await get_on(shard, pages, "k", prompt_origin()).or_fail();
     }
-    co_await sleep(1ms).or_fail();
+    co_await sleep_for(1ms).or_fail();
     const auto listed = co_await pages.entries().or_fail();
     EXPECT_EQ(listed.size(), 1U);
     EXPECT_EQ(listed.at(0).key, "k");
@@ -223,7 +223,7 @@ TASK_TEST(cache_keeping, an_option_out_of_range_is_named) {
   };
   EXPECT_THAT(co_await complaint({.ttl = 0s}).or_fail(), HasSubstr("ttl"));
   EXPECT_THAT(co_await complaint({.jitter = 25}).or_fail(), HasSubstr("jitter"));
-  EXPECT_THAT(co_await complaint({.most_weight = 5}).or_fail(), HasSubstr("weigh with"));
+  EXPECT_THAT(co_await complaint({.max_weight = 5}).or_fail(), HasSubstr("weigh with"));
   EXPECT_THAT(co_await complaint({.lease_time = 0s}).or_fail(), HasSubstr("lease_time"));
 }
 

@@ -30,7 +30,7 @@ std::vector<census::sighting> inside(const census& taken, std::string_view funct
 
 task<census> census_with(std::function<task<>()> work) {
   census taken;
-  co_await with_group([&](group& all) -> task<> {
+  co_await with_group([&](task_group& all) -> task<> {
     all.spawn(std::move(work));
     for (int turn = 0; turn != 8; ++turn) co_await yield().or_fail();
     taken = census::of_this_shard();
@@ -49,7 +49,7 @@ task<> outermost(event& awaited) {
 
 task<> nested(int depth) {
   if (depth == 0) {
-    co_await sleep(forever).or_fail();
+    co_await sleep_for(forever).or_fail();
   } else {
     co_await nested(depth - 1).or_fail();
   }
@@ -74,7 +74,7 @@ TASK_TEST(a_census, follows_a_strand_through_inner_scopes_to_its_wait) {
 
 TASK_TEST(a_census, sees_into_a_shielded_task) {
   event finish;
-  co_await with_group([&](group& all) -> task<> {
+  co_await with_group([&](task_group& all) -> task<> {
     all.spawn([&]() -> task<> { co_await shielded(innermost(finish)).or_fail(); });
     for (int turn = 0; turn != 8; ++turn) co_await yield().or_fail();
     EXPECT_EQ(inside(census::of_this_shard(), "innermost").size(), 1U);
@@ -91,17 +91,17 @@ TASK_TEST(a_census, finds_a_task_that_is_ready_to_run) {
 TASK_TEST(a_census, keeps_only_the_innermost_frames_of_a_deep_strand) {
   const auto found = inside(co_await census_with([] { return nested(40); }).or_fail(), "nested");
   EXPECT_EQ(found.size(), 1U);
-  for (const census::sighting& each : found) EXPECT_EQ(each.frame_count, census::most_frames);
+  for (const census::sighting& each : found) EXPECT_EQ(each.frame_count, census::max_frames);
 }
 
 TASK_TEST(a_census, stops_at_its_limit_for_one_source_and_still_sees_the_next) {
   event never;
-  co_await with_group([&](group& all) -> task<> {
+  co_await with_group([&](task_group& all) -> task<> {
     all.spawn([&]() -> task<> {
       co_await call_on(this_shard(), [&] { return outermost(never); }).or_fail();
     });
     for (int turn = 0; turn != 8; ++turn) co_await yield().or_fail();
-    for (std::size_t each = 0; each != census::most_strands; ++each) all.spawn([] {});
+    for (std::size_t each = 0; each != census::max_strands; ++each) all.spawn([] {});
     const census taken = census::of_this_shard();
     EXPECT_EQ(taken.strands().size(), census::most_for_a_source + 1);
     EXPECT_GT(taken.left_out(), 0U);

@@ -57,15 +57,15 @@ TASK_TEST(a_channel, carries_move_only_values_in_order_at_any_capacity) {
 TASK_TEST(a_channel, serves_waiting_senders_in_order_and_before_a_newcomer) {
   for (const std::size_t capacity : {0UZ, 1UZ}) {
     channel<int> line(capacity);
-    co_await with_group([&](group& all) {
+    co_await with_group([&](task_group& all) {
       for (const int value : {1, 2, 3}) all.spawn([&, value] { return line.send(value); });
       all.spawn([&] {
         EXPECT_EQ(line.size(), capacity);
         EXPECT_EQ(*line.try_receive(), 1);
-        EXPECT_EQ(line.try_send(9).error(), errc::limit_exceeded);
+        EXPECT_EQ(line.try_send(9).error(), errc::would_block);
         EXPECT_EQ(*line.try_receive(), 2);
         EXPECT_EQ(*line.try_receive(), 3);
-        EXPECT_EQ(line.try_receive().error(), std::errc::operation_would_block);
+        EXPECT_EQ(line.try_receive().error(), errc::would_block);
       });
     }).or_fail();
   }
@@ -100,7 +100,7 @@ TEST(a_channel, leaves_the_value_with_the_caller_when_try_send_fails) {
   channel<boxed> line(0);
   boxed value = std::make_unique<int>(7);
   // NOLINTBEGIN(bugprone-use-after-move): that nothing was moved is the point
-  EXPECT_EQ(line.try_send(std::move(value)).error(), errc::limit_exceeded);
+  EXPECT_EQ(line.try_send(std::move(value)).error(), errc::would_block);
   line.close();
   EXPECT_EQ(line.try_send(std::move(value)).error(), errc::closed);
   EXPECT_NE(value, nullptr);
@@ -119,7 +119,7 @@ TASK_TEST(a_channel, is_unchanged_by_a_cancelled_send_or_receive) {
 TASK_TEST(a_channel, lets_a_hand_over_beat_cancellation_on_both_sides) {
   channel<int> in(0);
   channel<int> out(0);
-  co_await with_group([&](group& all) {
+  co_await with_group([&](task_group& all) {
     all.spawn([&]() -> task<> { EXPECT_EQ((co_await in.receive()).value_or(0), 1); });
     all.spawn([&]() -> task<> { EXPECT_TRUE(co_await out.send(2)); });
     all.spawn([&] {

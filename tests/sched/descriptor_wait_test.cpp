@@ -41,7 +41,7 @@ TASK_TEST(a_full_socket, is_not_writable_just_because_its_peer_has_stopped_sendi
   shutdown(pair.theirs.number(), SHUT_WR);
   EXPECT_EQ((co_await within(5ms, writable(pair.ours.number()))).error(), errc::timed_out);
   const auto make_room = [&]() -> task<> {
-    co_await sleep(2ms).or_fail();
+    co_await sleep_for(2ms).or_fail();
     drain(pair.theirs);
   };
   co_await together([&] { return writable(pair.ours.number()); }, make_room).or_fail();

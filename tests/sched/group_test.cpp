@@ -9,13 +9,13 @@ namespace pinshard::test {
 namespace {
 
 task<> append_after(duration delay, std::string& log, char letter) {
-  co_await sleep(delay).or_fail();
+  co_await sleep_for(delay).or_fail();
   log += letter;
 }
 
 TASK_TEST(a_group, waits_for_every_task_even_those_spawned_by_its_tasks) {
   std::string log;
-  co_await with_group([&](group& all) {
+  co_await with_group([&](task_group& all) {
     all.spawn([&]() -> task<> {
       co_await append_after(1ms, log, 'b').or_fail();
       all.spawn(append_after, 1ms, std::ref(log), 'c');
@@ -28,15 +28,15 @@ TASK_TEST(a_group, waits_for_every_task_even_those_spawned_by_its_tasks) {
 
 TASK_TEST(a_group, gives_its_first_failure_after_cancelling_and_joining_the_rest) {
   int cleaned_up = 0;
-  const result<> outcome = co_await with_group([&](group& all) -> task<> {
+  const result<> outcome = co_await with_group([&](task_group& all) -> task<> {
     all.spawn([&]() -> task<> {
-      EXPECT_EQ((co_await sleep(forever)).error(), errc::cancelled);
-      co_await shielded(sleep(2ms)).or_fail();
+      EXPECT_EQ((co_await sleep_for(forever)).error(), errc::cancelled);
+      co_await shielded(sleep_for(2ms)).or_fail();
       ++cleaned_up;
       co_await fail(errc::closed);
     });
     all.spawn([]() -> task<> { co_await fail(errc::limit_exceeded); });
-    co_await sleep(forever).or_fail();
+    co_await sleep_for(forever).or_fail();
   });
   EXPECT_EQ(outcome.error(), errc::limit_exceeded);
   EXPECT_EQ(cleaned_up, 1);
@@ -44,8 +44,8 @@ TASK_TEST(a_group, gives_its_first_failure_after_cancelling_and_joining_the_rest
 
 TASK_TEST(a_group, joins_its_tasks_when_the_body_throws) {
   int alive = 0;
-  const result<> outcome = co_await with_group([&](group& all) {
-    all.spawn([held = tracer(alive)] { return sleep(forever); });
+  const result<> outcome = co_await with_group([&](task_group& all) {
+    all.spawn([held = tracer(alive)] { return sleep_for(forever); });
     throw std::logic_error("in the body");
   });
   EXPECT_EQ(outcome.error().message(), "exception: in the body");
@@ -53,16 +53,17 @@ TASK_TEST(a_group, joins_its_tasks_when_the_body_throws) {
 }
 
 TASK_TEST(a_group, whose_plain_body_spawns_nothing_ends_as_that_does) {
-  EXPECT_TRUE(co_await with_group([](group& all) { EXPECT_EQ(all.size(), 1U); }));
-  const result<> outcome = co_await with_group([](group&) { throw std::runtime_error("none"); });
+  EXPECT_TRUE(co_await with_group([](task_group& all) { EXPECT_EQ(all.size(), 1U); }));
+  const result<> outcome =
+      co_await with_group([](task_group&) { throw std::runtime_error("none"); });
   EXPECT_EQ(outcome.error(), errc::exception);
 }
 
 TASK_TEST(a_group, that_began_empty_waits_for_whatever_another_task_spawns_while_it_lives) {
-  group* open = nullptr;
+  task_group* open = nullptr;
   int unfinished = 0;
-  const auto withdraw = [](group** published) { *published = nullptr; };
-  co_await with_group([&](group& outer) -> task<> {
+  const auto withdraw = [](task_group** published) { *published = nullptr; };
+  co_await with_group([&](task_group& outer) -> task<> {
     outer.spawn([&]() -> task<> {
       for (;; co_await yield().or_fail()) {
         if (open == nullptr) continue;
@@ -73,8 +74,10 @@ TASK_TEST(a_group, that_began_empty_waits_for_whatever_another_task_spawns_while
     // The budget of awaits runs out at each point of a group's life in turn.
     for (int round = 0; round < 1000 && unfinished == 0; ++round) {
       if (round % 7 == 0) co_await check_cancelled().or_fail();
-      auto guard = std::unique_ptr<group*, decltype(withdraw)>(&open);
-      co_await with_group([guard = std::move(guard)](group& inner) { *guard = &inner; }).or_fail();
+      auto guard = std::unique_ptr<task_group*, decltype(withdraw)>(&open);
+      co_await with_group([guard = std::move(guard)](task_group& inner) {
+        *guard = &inner;
+      }).or_fail();
       EXPECT_EQ(unfinished, 0);
     }
     outer.cancel();
@@ -88,19 +91,19 @@ TASK_TEST(a_group, fails_if_a_function_throws_before_it_has_made_its_task) {
 
 TASK_TEST(a_group, succeeds_when_it_cancels_itself_and_cancels_latecomers_too) {
   error late;
-  EXPECT_TRUE(co_await with_group([&](group& all) -> task<> {
-    all.spawn([] { return sleep(forever); });
+  EXPECT_TRUE(co_await with_group([&](task_group& all) -> task<> {
+    all.spawn([] { return sleep_for(forever); });
     co_await yield().or_fail();
     all.cancel();
-    all.spawn([&]() -> task<> { late = (co_await sleep(forever)).error(); });
-    co_await sleep(forever).or_fail();
+    all.spawn([&]() -> task<> { late = (co_await sleep_for(forever)).error(); });
+    co_await sleep_for(forever).or_fail();
   }));
   EXPECT_EQ(late, errc::cancelled);
 }
 
 TASK_TEST(a_group, passes_cancellation_down_and_reports_it) {
   const auto nested = [] {
-    return together([] { return together([] { return sleep(forever); }); });
+    return together([] { return together([] { return sleep_for(forever); }); });
   };
   EXPECT_EQ((co_await cancel_once_waiting(nested)).error(), errc::cancelled);
   EXPECT_EQ((co_await within(1ms, nested)).error(), errc::timed_out);
@@ -108,8 +111,8 @@ TASK_TEST(a_group, passes_cancellation_down_and_reports_it) {
 
 TASK_TEST(a_group, that_starts_in_a_cancelled_scope_is_cancelled) {
   const result<> outcome = co_await cancel_once_waiting([]() -> task<> {
-    (void)co_await sleep(forever);
-    co_await together([] { return sleep(forever); }).or_fail();
+    (void)co_await sleep_for(forever);
+    co_await together([] { return sleep_for(forever); }).or_fail();
   });
   EXPECT_EQ(outcome.error(), errc::cancelled);
 }
@@ -119,13 +122,13 @@ TASK_TEST(a_temporary_lambda, keeps_its_captures_after_suspending) {
   int checked = 0;
   const auto make = [&] {
     return [&, held = tracer(alive), text = std::string(100, 'x')]() -> task<> {
-      co_await sleep(1ms).or_fail();
+      co_await sleep_for(1ms).or_fail();
       EXPECT_GT(alive, 0);
       EXPECT_EQ(text, std::string(100, 'x'));
       ++checked;
     };
   };
-  co_await with_group([&](group& all) { all.spawn(make()); }).or_fail();
+  co_await with_group([&](task_group& all) { all.spawn(make()); }).or_fail();
   auto bounded = within(1h, make());
   co_await std::move(bounded).or_fail();
   auto protected_work = shielded(make());
@@ -137,24 +140,24 @@ TASK_TEST(a_temporary_lambda, keeps_its_captures_after_suspending) {
 TASK_TEST(a_spawned_task, may_take_a_reference_to_a_converted_argument) {
   std::string seen;
   const auto keep = [&](const std::string& text) -> task<> {
-    co_await sleep(1ms).or_fail();
+    co_await sleep_for(1ms).or_fail();
     seen = text;
   };
   constexpr const char* literal = "too long for the small-string optimisation";
-  co_await with_group([&](group& all) { all.spawn(keep, literal); }).or_fail();
+  co_await with_group([&](task_group& all) { all.spawn(keep, literal); }).or_fail();
   EXPECT_EQ(seen, literal);
 }
 
 TASK_TEST(a_spawned_task, may_be_a_member_of_an_object_or_of_a_pointer_to_one) {
   struct journal {
     task<> add(const std::string& text) {
-      co_await sleep(1ms).or_fail();
+      co_await sleep_for(1ms).or_fail();
       size += text == std::string(20, 'x') ? text.size() : 0;
     }
     std::size_t size = 0;
   };
   const auto shared = std::make_shared<journal>();
-  co_await with_group([&](group& all) {
+  co_await with_group([&](task_group& all) {
     all.spawn(&journal::add, shared, "xxxxxxxxxxxxxxxxxxxx");
     all.spawn(&journal::add, shared.get(), "xxxxxxxxxxxxxxxxxxxx");
     all.spawn(&journal::add, std::ref(*shared), "xxxxxxxxxxxxxxxxxxxx");
@@ -165,7 +168,7 @@ TASK_TEST(a_spawned_task, may_be_a_member_of_an_object_or_of_a_pointer_to_one) {
 
 TEST(a_group, aborts_when_it_is_used_from_another_shard) {
   const auto misuse = [] {
-    return with_group([](group& all) { return call_on(1, [&] { all.cancel(); }); });
+    return with_group([](task_group& all) { return call_on(1, [&] { all.cancel(); }); });
   };
   EXPECT_DEATH(run_task(misuse), "a group was used off its shard");
 }

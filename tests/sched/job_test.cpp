@@ -60,7 +60,7 @@ TASK_TEST(offload, brings_every_kind_of_failure_to_the_caller) {
   EXPECT_EQ((co_await offload(refuse)).error().message(), "no");
   EXPECT_EQ((co_await offload([] { return result<int>(errc::failed); })).error(), errc::failed);
   const auto throws = []() -> job<> {
-    co_await sleep(1us).or_fail();
+    co_await sleep_for(1us).or_fail();
     throw std::logic_error("far away");
   };
   EXPECT_EQ((co_await offload(throws)).error().message(), "exception: far away");
@@ -73,7 +73,7 @@ TASK_TEST(offload, brings_every_kind_of_failure_to_the_caller) {
 TASK_TEST(offload, resumes_the_caller_at_home_after_the_job_was_stolen) {
   co_await on_a_busy_shard(offload(leave, 0U)).or_fail();
   EXPECT_EQ(this_shard(), 0U);
-  EXPECT_GE(counters_of(1)[counter::jobs_stolen], 1U);
+  EXPECT_GE(counters_of(1)[shard_counter::jobs_stolen], 1U);
 }
 
 job<unsigned> do_everything() {
@@ -107,7 +107,7 @@ job<int> fibonacci(int n) {
     const int part = co_await offload(fibonacci, m).or_fail();
     total += part;
   };
-  co_await with_group([&](group& halves) {
+  co_await with_group([&](task_group& halves) {
     halves.spawn(add, n - 1);
     halves.spawn(add, n - 2);
   }).or_fail();
@@ -119,10 +119,10 @@ TEST(a_job, forks_and_joins_through_a_group) {
 }
 
 TASK_TEST(a_group_of_jobs, cancels_the_others_when_one_fails) {
-  const result<> outcome = co_await with_group([](group& all) {
+  const result<> outcome = co_await with_group([](task_group& all) {
     for (int i = 0; i < 8; ++i) all.spawn(toil);
     all.spawn([]() -> job<> {
-      while (counters_of(1)[counter::job_runs] == 0) co_await checkpoint();
+      while (counters_of(1)[shard_counter::job_runs] == 0) co_await checkpoint();
       co_await fail(errc::unsupported);
     });
   });
@@ -138,11 +138,11 @@ job<> leave_and_toil(shared_count arrived) {
 job<> leave_and_sleep(shared_count arrived) {
   co_await leave(0).or_fail();
   ++*arrived;
-  co_await sleep(forever).or_fail();
+  co_await sleep_for(forever).or_fail();
 }
 job<> leave_and_call(shared_count arrived) {
   co_await leave(0).or_fail();
-  co_await call_on(0, [&] { return ++*arrived, sleep(forever); }).or_fail();
+  co_await call_on(0, [&] { return ++*arrived, sleep_for(forever); }).or_fail();
 }
 job<> leave_and_offload(shared_count arrived) {
   co_await leave(0).or_fail();
@@ -154,7 +154,7 @@ TASK_TEST(cancellation, follows_a_stolen_job_into_whatever_it_does) {
        {leave_and_toil, leave_and_sleep, leave_and_call, leave_and_offload}) {
     const shared_count arrived = make_count();
     error outcome;
-    co_await with_group([&](group& both) -> task<> {
+    co_await with_group([&](task_group& both) -> task<> {
       both.spawn([&]() -> task<> { outcome = (co_await offload(stay_busy, arrived)).error(); });
       while (*arrived == 0) co_await yield().or_fail();
       both.cancel();
@@ -166,7 +166,7 @@ TASK_TEST(cancellation, follows_a_stolen_job_into_whatever_it_does) {
 
 TASK_TEST(cancellation, fails_the_next_wait_of_a_job_that_has_no_checkpoint) {
   const auto poll = []() -> job<> {
-    for (;;) co_await sleep(0ns).or_fail();
+    for (;;) co_await sleep_for(0ns).or_fail();
   };
   EXPECT_EQ((co_await cancel_once_waiting(offload(poll))).error(), errc::cancelled);
 }
@@ -198,9 +198,9 @@ TASK_TEST(a_deadline, ends_a_job_from_outside_and_from_within_another) {
 }
 
 TEST(a_job, that_touches_a_shards_state_aborts_even_on_that_shard) {
-  static group* global = nullptr;
+  static task_group* global = nullptr;
   const auto misuse = [] {
-    return with_group([](group& all) {
+    return with_group([](task_group& all) {
       global = &all;
       return offload([] { global->cancel(); });
     });

@@ -79,8 +79,8 @@ TEST(a_metric, is_dropped_and_counted_beyond_the_limit_on_series) {
     return own.add("logins_total", {}, {{"user", std::to_string(user)}}).first_cell;
   };
   const std::uint32_t first = add(0);
-  for (std::size_t user = 1; user != metrics::most_series + 3; ++user) add(user);
-  EXPECT_EQ(own.all().at("logins_total").series.size(), metrics::most_series);
+  for (std::size_t user = 1; user != metrics::max_series + 3; ++user) add(user);
+  EXPECT_EQ(own.all().at("logins_total").series.size(), metrics::max_series);
   EXPECT_EQ(own.dropped_series(), 3U);
   EXPECT_EQ(add(0), first);
 }
@@ -88,7 +88,7 @@ TEST(a_metric, is_dropped_and_counted_beyond_the_limit_on_series) {
 TASK_TEST(a_request_timer, counts_every_request_though_each_began_in_another_turn) {
   constexpr unsigned requests = 600;
   event go;
-  co_await with_group([&](group& all) -> task<> {
+  co_await with_group([&](task_group& all) -> task<> {
     for (unsigned each = 0; each != requests; ++each) {
       all.spawn([&]() -> task<> {
         const metrics::request_timer timer;
@@ -96,11 +96,11 @@ TASK_TEST(a_request_timer, counts_every_request_though_each_began_in_another_tur
       });
       co_await yield().or_fail();
     }
-    co_await sleep(5ms).or_fail();
+    co_await sleep_for(5ms).or_fail();
     go.set();
   }).or_fail();
-  co_await sleep(1ms).or_fail();
-  EXPECT_EQ(count_of(counter::requests), requests);
+  co_await sleep_for(1ms).or_fail();
+  EXPECT_EQ(count_of(shard_counter::requests), requests);
   EXPECT_GE(detail::shard::current().vitals().request_time.sum_seconds(), requests * 0.004);
 }
 

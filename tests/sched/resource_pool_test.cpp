@@ -37,13 +37,13 @@ TASK_TEST(a_resource_pool, makes_a_resource_only_when_none_is_idle) {
 
 TASK_TEST(a_resource_pool, serves_a_crowd_in_order_from_no_more_than_its_limit) {
   int made = 0;
-  resource_pool<std::unique_ptr<int>> pool({.most_resources = 3},
+  resource_pool<std::unique_ptr<int>> pool({.max_resources = 3},
                                            [&]() -> task<std::unique_ptr<int>> {
                                              co_await yield().or_fail();
                                              co_return std::make_unique<int>(++made);
                                            });
   int served = 0;
-  co_await with_group([&](group& all) {
+  co_await with_group([&](task_group& all) {
     for (int place = 0; place < 50; ++place) {
       all.spawn([&, place]() -> task<> {
         const auto mine = co_await pool.acquire().or_fail();
@@ -58,7 +58,7 @@ TASK_TEST(a_resource_pool, serves_a_crowd_in_order_from_no_more_than_its_limit) 
 }
 
 TASK_TEST(a_resource_pool, replaces_a_discarded_resource_for_the_next_waiter) {
-  number_pool pool({.most_resources = 1}, counting());
+  number_pool pool({.max_resources = 1}, counting());
   number_pool::lease broken = co_await pool.acquire().or_fail();
   co_await together([&]() -> task<> { EXPECT_EQ(*co_await pool.acquire().or_fail(), 2); },
                     [&]() -> task<> {
@@ -73,17 +73,17 @@ TASK_TEST(a_resource_pool, replaces_a_discarded_resource_for_the_next_waiter) {
 
 TASK_TEST(a_resource_pool, lets_the_next_waiter_try_when_making_fails_throws_or_is_cancelled) {
   int attempts = 0;
-  number_pool pool({.most_resources = 1}, [&]() -> task<int> {
+  number_pool pool({.max_resources = 1}, [&]() -> task<int> {
     const int attempt = ++attempts;
-    if (attempt == 1) co_await sleep(forever).or_fail();
+    if (attempt == 1) co_await sleep_for(forever).or_fail();
     if (attempt == 2) co_return std::errc::connection_refused;
     if (attempt == 3) throw std::runtime_error("broken");
     co_return attempt;
   });
   std::vector<error> failures;
   const auto borrow = [&]() -> task<> { failures.push_back((co_await pool.acquire()).error()); };
-  co_await with_group([&](group& all) -> task<> {
-    co_await with_group([&](group& first) -> task<> {
+  co_await with_group([&](task_group& all) -> task<> {
+    co_await with_group([&](task_group& first) -> task<> {
       first.spawn(borrow);
       co_await until([&] { return attempts == 1; }).or_fail();
       for (int i = 0; i < 3; ++i) all.spawn(borrow);
@@ -98,7 +98,7 @@ TASK_TEST(a_resource_pool, lets_the_next_waiter_try_when_making_fails_throws_or_
 }
 
 TASK_TEST(a_resource_pool, turns_away_whoever_finds_its_queue_full) {
-  number_pool pool({.most_resources = 1, .most_waiters = 2}, counting());
+  number_pool pool({.max_resources = 1, .max_waiters = 2}, counting());
   number_pool::lease held = co_await pool.acquire().or_fail();
   const auto borrow = [&]() -> task<> { EXPECT_TRUE(co_await pool.acquire()); };
   co_await together(borrow, borrow, [&]() -> task<> {
@@ -112,7 +112,7 @@ TASK_TEST(a_resource_pool, turns_away_whoever_finds_its_queue_full) {
 }
 
 TASK_TEST(a_resource_pool, says_what_was_waited_for_too_long) {
-  number_pool pool({.most_resources = 1, .longest_wait = 2ms, .name = "a number"}, counting());
+  number_pool pool({.max_resources = 1, .wait_timeout = 2ms, .name = "a number"}, counting());
   const number_pool::lease held = co_await pool.acquire().or_fail();
   const error late = (co_await pool.acquire()).error();
   EXPECT_EQ(late, errc::timed_out);
@@ -152,7 +152,7 @@ TEST(a_resource_pool, aborts_on_misuse) {
   EXPECT_DEATH(run_task(off_shard), "a resource pool or its lease was used off its shard");
   EXPECT_DEATH(run_task(destroy_under_a_lease), "a resource pool was destroyed while a task held");
   EXPECT_DEATH(run_task(use_discarded), "a lease was used after it was discarded");
-  EXPECT_DEATH(number_pool({.most_resources = 0}, counting()), "must be at least 1");
+  EXPECT_DEATH(number_pool({.max_resources = 0}, counting()), "must be at least 1");
 }
 
 }  // namespace

@@ -95,7 +95,7 @@ TEST(a_runtime, cancels_its_task_on_a_stop_request_whenever_that_comes) {
     if (round == 0) stop.request_stop();
     const std::jthread stopper([&] { stop.request_stop(); });
     if (round % 2 == 0) {
-      EXPECT_EQ(shards.run([] { return sleep(forever); }, stop.get_token()).error(),
+      EXPECT_EQ(shards.run([] { return sleep_for(forever); }, stop.get_token()).error(),
                 errc::cancelled);
     } else {
       EXPECT_EQ(*shards.run([] { return 1; }, stop.get_token()), 1);
@@ -191,7 +191,7 @@ class leaping_driver final : public detail::driver {
 TEST(shards, can_all_be_stepped_by_one_thread_on_a_simulated_clock) {
   struct main_strand final : detail::strand {
     detail::unstarted_task make_task() override {
-      return detail::as_task(call_on(1, [] { return sleep(24h); })).release();
+      return frame_of(detail::as_task(call_on(1, [] { return sleep_for(24h); })));
     }
     void on_finished(error outcome) noexcept override { succeeded = !outcome; }
     bool succeeded = false;

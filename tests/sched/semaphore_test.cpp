@@ -33,7 +33,7 @@ TASK_TEST(a_semaphore, lets_no_small_request_pass_a_large_one) {
   semaphore units(3);
   permit held = co_await units.acquire(2).or_fail();
   std::vector<std::size_t> order;
-  co_await with_group([&](group& all) {
+  co_await with_group([&](task_group& all) {
     for (const std::size_t count : {3U, 1U, 2U}) {
       all.spawn([&, count]() -> task<> {
         const permit mine = co_await units.acquire(count).or_fail();
@@ -62,8 +62,8 @@ TASK_TEST(a_semaphore, refuses_more_than_its_total) {
 TASK_TEST(a_semaphore, serves_those_behind_a_cancelled_waiter) {
   semaphore units(2);
   const permit held = co_await units.acquire().or_fail();
-  co_await with_group([&](group& all) {
-    return with_group([&](group& first) {
+  co_await with_group([&](task_group& all) {
+    return with_group([&](task_group& first) {
       first.spawn([&]() -> task<> { EXPECT_FALSE(co_await units.acquire(2)); });
       all.spawn([&]() -> task<> { EXPECT_TRUE(co_await units.acquire()); });
       first.spawn([&] {
@@ -78,7 +78,7 @@ TASK_TEST(a_semaphore, serves_those_behind_a_cancelled_waiter) {
 TASK_TEST(a_semaphore, grants_nothing_to_a_group_while_it_is_being_cancelled) {
   semaphore units(2);
   const permit held = co_await units.acquire().or_fail();
-  co_await with_group([&](group& all) {
+  co_await with_group([&](task_group& all) {
     for (const std::size_t count : {2U, 1U}) {
       all.spawn([&, count]() -> task<> {
         EXPECT_EQ((co_await units.acquire(count)).error(), errc::cancelled);
@@ -92,7 +92,7 @@ TASK_TEST(a_semaphore, grants_nothing_to_a_group_while_it_is_being_cancelled) {
 TASK_TEST(a_semaphore, lets_a_permit_that_was_granted_beat_cancellation) {
   semaphore units(1);
   permit held = co_await units.acquire().or_fail();
-  co_await with_group([&](group& all) {
+  co_await with_group([&](task_group& all) {
     all.spawn([&]() -> task<> { EXPECT_TRUE(co_await units.acquire()); });
     all.spawn([&] {
       held.release();
@@ -105,7 +105,7 @@ TASK_TEST(a_semaphore, lets_a_permit_that_was_granted_beat_cancellation) {
 TASK_TEST(a_semaphore, may_be_destroyed_as_soon_as_its_last_waiter_is_cancelled) {
   auto units = std::make_unique<semaphore>(1);
   permit held = co_await units->acquire().or_fail();
-  co_await with_group([&](group& all) {
+  co_await with_group([&](task_group& all) {
     all.spawn([&]() -> task<> { EXPECT_FALSE(co_await units->acquire()); });
     all.spawn([&] {
       all.cancel();
@@ -163,7 +163,7 @@ TEST(a_semaphore, aborts_when_it_is_destroyed_before_a_permit) {
 TASK_TEST(a_mutex, admits_one_task_at_a_time_in_the_order_of_arrival) {
   mutex gate;
   std::vector<int> steps;
-  co_await with_group([&](group& all) {
+  co_await with_group([&](task_group& all) {
     for (const int who : {1, 2, 3}) {
       all.spawn([&, who]() -> task<> {
         const mutex::guard inside = co_await gate.lock().or_fail();

@@ -57,7 +57,7 @@ class store {
     return {};
   }
   task<> stop() {
-    co_await sleep(1us).or_fail();
+    co_await sleep_for(1us).or_fail();
     running_ = false;
     stopping_.set();
     if (flaw_ == flaw::stop) co_await fail(errc::unsupported);
@@ -76,7 +76,7 @@ class store {
   task<unsigned> outstay(shared_count arrived) {
     ++*arrived;
     co_await stopping_.wait().or_fail();
-    co_await sleep(1ms).or_fail();
+    co_await sleep_for(1ms).or_fail();
     co_return home_;
   }
 
@@ -124,14 +124,14 @@ TASK_TEST(a_sharded_service, is_stopped_and_destroyed_at_home_whatever_goes_wron
   EXPECT_EQ(bodies, 0);
   EXPECT_EQ((co_await with_sharded<store>(body, alive, store::flaw::stop)).error(),
             errc::unsupported);
-  const auto linger = [](const sharded<store>& /*stores*/) { return sleep(forever); };
+  const auto linger = [](const sharded<store>& /*stores*/) { return sleep_for(forever); };
   EXPECT_EQ((co_await within(2ms, with_sharded<store>(linger, alive))).error(), errc::timed_out);
   EXPECT_EQ(*alive, 0);
 }
 
 TASK_TEST(a_sharded_service, outlives_the_calls_in_progress_and_refuses_later_ones) {
   const shared_count arrived = make_count();
-  co_await with_group([&](group& outside) {
+  co_await with_group([&](task_group& outside) {
     const auto leak_a_handle = [&](const sharded<store>& stores) {
       outside.spawn([stores, arrived]() -> task<> {
         EXPECT_EQ(*co_await stores.call(1, &store::outstay, arrived), 1U);

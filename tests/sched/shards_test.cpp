@@ -18,7 +18,7 @@ namespace {
 
 TASK_TEST(a_call, runs_on_the_other_shard_and_resumes_at_home) {
   const auto add_shard = [](std::unique_ptr<unsigned> base) -> task<unsigned> {
-    co_await sleep(1ms).or_fail();
+    co_await sleep_for(1ms).or_fail();
     co_return *base + this_shard();
   };
   EXPECT_EQ(*co_await call_on(1, add_shard, std::make_unique<unsigned>(40)), 41U);
@@ -60,7 +60,7 @@ TASK_TEST(a_call, of_a_plain_function_brings_its_value_though_it_is_cancelled_me
     return 7;
   };
   result<int> answer = 0;
-  co_await with_group([&](group& both) {
+  co_await with_group([&](task_group& both) {
     both.spawn([&]() -> task<> { answer = co_await call_on(1, slow); });
     both.spawn([&] {
       both.cancel();
@@ -72,7 +72,7 @@ TASK_TEST(a_call, of_a_plain_function_brings_its_value_though_it_is_cancelled_me
 
 TASK_TEST(many_calls, begin_to_leave_before_the_turn_is_over) {
   std::atomic<bool> arrived = false;
-  co_await with_group([&](group& all) {
+  co_await with_group([&](task_group& all) {
     for (int call = 0; call < 100; ++call) {
       all.spawn([&] { return call_on(1, [&] { arrived = true; }); });
     }
@@ -86,8 +86,8 @@ TASK_TEST(many_calls, begin_to_leave_before_the_turn_is_over) {
 TASK_TEST(a_cancelled_call, ends_only_when_its_function_has) {
   std::atomic<bool> cleaned_up = false;
   const auto linger = [&]() -> task<> {
-    result<> slept = co_await sleep(forever);
-    co_await shielded(sleep(2ms)).or_fail();
+    result<> slept = co_await sleep_for(forever);
+    co_await shielded(sleep_for(2ms)).or_fail();
     cleaned_up = true;
     co_await std::move(slept).or_fail();
   };
@@ -103,7 +103,7 @@ TASK_TEST(a_cancelled_call, keeps_a_value_that_was_already_made) {
 
 TASK_TEST(calls, start_in_the_order_in_which_they_were_made) {
   std::vector<int> arrivals;  // for shard 1
-  co_await with_group([&](group& all) {
+  co_await with_group([&](task_group& all) {
     for (int i = 0; i < 5000; ++i) {
       all.spawn([&, i] { return call_on(1, [&, i] { arrivals.push_back(i); }); });
     }
@@ -132,7 +132,7 @@ TEST(calls, all_arrive_between_more_shards_than_there_are_cores) {
 TASK_TEST(on_every_shard, cancels_the_others_when_one_fails) {
   const result<> outcome = co_await on_every_shard([]() -> task<> {
     if (this_shard() == 1) co_await fail(errc::closed);
-    co_await sleep(forever).or_fail();
+    co_await sleep_for(forever).or_fail();
   });
   EXPECT_EQ(outcome.error(), errc::closed);
 }

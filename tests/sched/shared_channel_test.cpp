@@ -57,12 +57,12 @@ TASK_TEST(a_full_shared_channel, makes_a_send_wait_and_refuses_a_try_without_tak
   const shared_channel<std::unique_ptr<int>> boxes(1);
   EXPECT_TRUE(boxes.try_send(std::make_unique<int>(1)));
   auto kept = std::make_unique<int>(2);
-  EXPECT_EQ(boxes.try_send(std::move(kept)).error(), errc::limit_exceeded);
+  EXPECT_EQ(boxes.try_send(std::move(kept)).error(), errc::would_block);
   EXPECT_NE(kept, nullptr);  // NOLINT(bugprone-use-after-move): that is the promise
   EXPECT_EQ((co_await cancel_once_waiting(boxes.send(std::make_unique<int>(3)))).error(),
             errc::cancelled);
   EXPECT_EQ(**boxes.try_receive(), 1);
-  EXPECT_EQ(boxes.try_receive().error(), std::errc::operation_would_block);
+  EXPECT_EQ(boxes.try_receive().error(), errc::would_block);
 }
 
 TASK_TEST(closing_a_shared_channel, fails_its_senders_and_lets_its_receivers_drain_it) {

@@ -96,10 +96,10 @@ TEST(tasks, take_their_frames_from_the_pool_once_it_is_warm) {
   const auto body = []() -> task<> {
     int alive = 0;
     (void)co_await quarter_of(8, alive);
-    const std::uint64_t misses = count_of(counter::pool_misses);
+    const std::uint64_t misses = count_of(shard_counter::pool_misses);
     for (int i = 0; i < 1000; ++i) (void)co_await quarter_of(8, alive);
     EXPECT_GT(misses, 0U);
-    EXPECT_EQ(count_of(counter::pool_misses), misses);
+    EXPECT_EQ(count_of(shard_counter::pool_misses), misses);
   };
   run_task(body, {.shards = 1, .pool_bytes = 65'536});
 }

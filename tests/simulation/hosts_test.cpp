@@ -16,7 +16,7 @@ const address echo_port = sim::address_of(2, 7);
 
 TEST(virtual_time, passes_a_year_in_a_few_events) {
   const sim::report run = sim::run(1, {}, []() -> task<> {
-    EXPECT_TRUE((co_await within(24h * 365, sleep(forever))).error() == errc::timed_out);
+    EXPECT_TRUE((co_await within(24h * 365, sleep_for(forever))).error() == errc::timed_out);
   });
   EXPECT_TRUE(run) << run;
   EXPECT_EQ(run.virtual_time / 1h, 24 * 365);
@@ -41,7 +41,7 @@ TEST(a_simulation, runs_shards_and_blocking_calls_on_the_calling_thread) {
 TEST(a_simulation, has_no_more_blocking_calls_at_once_than_the_host_has_threads) {
   const auto five_calls = []() -> task<> {
     const time_point began = now();
-    co_await with_group([](group& calls) {
+    co_await with_group([](task_group& calls) {
       for (int i = 0; i < 5; ++i) calls.spawn([] { return run_blocking(sim::compute, 1s); });
     }).or_fail();
     EXPECT_EQ((now() - began) / 1s, 3);
@@ -80,7 +80,7 @@ TEST(the_seed, decides_when_a_slice_ends) {
   std::set<std::uint64_t> slices;
   for (std::uint64_t seed = 1; seed <= 50; ++seed) {
     const auto work = []() -> task<> { co_await offload(pass_checkpoints).or_fail(); };
-    slices.insert(sim::run(seed, {}, work).total(counter::job_runs));
+    slices.insert(sim::run(seed, {}, work).total(shard_counter::job_runs));
   }
   EXPECT_TRUE(slices.contains(1));
   EXPECT_GT(slices.size(), 4U);
@@ -125,10 +125,10 @@ TEST(a_host, runs_out_of_descriptors_at_its_limit) {
 }
 
 SIMULATION_TEST(a_simulated_server, dates_its_responses_by_virtual_time) {
-  co_await with_group([](group& both) -> task<> {
+  co_await with_group([](task_group& both) -> task<> {
     const http::handler greet = [](http::request& /*asked*/) { return http::text("hello"); };
     both.spawn([greet] { return http::serve(address::loopback(80), greet); });
-    co_await sleep(25h).or_fail();
+    co_await sleep_for(25h).or_fail();
     tcp::connection server = co_await tcp::connect(address::loopback(80)).or_fail();
     co_await server.write("GET / HTTP/1.1\r\nHost: a\r\n\r\n").or_fail();
     tcp::reader reply(server);
@@ -168,7 +168,7 @@ TEST_P(either_stack, holds_bytes_back_during_a_partition_and_delivers_them_after
 }
 
 TEST_P(either_stack, is_partitioned_by_the_seed_when_asked) {
-  const sim::report run = talk({.partitions = 0.05, .longest_partition = 1ms}, ping_often);
+  const sim::report run = talk({.partitions = 0.05, .max_partition = 1ms}, ping_often);
   EXPECT_TRUE(run) << run;
   EXPECT_GT(run.virtual_time, talk({}, ping_often).virtual_time + 100ms);
 }
@@ -177,10 +177,10 @@ TEST_P(either_stack, passes_an_idle_hour_in_few_events_and_shows_a_deadlock) {
   const sim::host_options machine{.stack = GetParam()};
   const sim::report run = sim::run(1, {.host = machine}, [&] {
     return with_echo_host(machine, []() -> task<> {
-      co_await sleep(1h).or_fail();
+      co_await sleep_for(1h).or_fail();
       tcp::connection server = co_await tcp::connect(echo_port).or_fail();
       co_await ping(server).or_fail();
-      co_await sleep(forever).or_fail();
+      co_await sleep_for(forever).or_fail();
     });
   });
   EXPECT_THAT(run.failure.message(), testing::StartsWith("a deadlock"));

@@ -11,14 +11,14 @@ namespace {
 const address door = sim::address_of(1, 7);
 
 task<> call_and_ping() {
-  co_await sleep(sim::pick(0ns, 600us)).or_fail();
+  co_await sleep_for(sim::pick(0ns, 600us)).or_fail();
   tcp::connection server = co_await tcp::connect(door).or_fail();
   co_await ping(server).or_fail();
   if (sim::chance(0.5)) server.abort();
 }
 
 task<> call_in_a_burst() {
-  return with_group([](group& callers) {
+  return with_group([](task_group& callers) {
     for (int i = 0; i < 24; ++i) callers.spawn(call_and_ping);
   });
 }
@@ -30,9 +30,9 @@ task<> start_serving_in_a_burst(unsigned backlog) {
     sim::check(callers.insert(peer.peer_address().value().port()).second, "a caller came twice");
     return echo(peer);
   };
-  co_await with_group([&](group& both) -> task<> {
+  co_await with_group([&](task_group& both) -> task<> {
     both.spawn([&]() -> task<> {
-      co_await sleep(sim::pick(600us, 1000us)).or_fail();
+      co_await sleep_for(sim::pick(600us, 1000us)).or_fail();
       co_await tcp::serve(std::move(source), greet).or_fail();
     });
     const sim::host_options machine{.runtime = {.shards = 1}, .stack = tcp::stack::native};

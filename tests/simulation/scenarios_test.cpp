@@ -28,24 +28,31 @@ constexpr std::uint64_t seeds = 1000;
 
 /// A scenario that no longer gets so far would pass without testing much. The caches have no
 /// counters here, and answer for themselves by finding the faults that are planted in them.
-const std::map<std::string_view, std::vector<counter>> must_reach{
+const std::map<std::string_view, std::vector<shard_counter>> must_reach{
     {"streams",
-     {counter::moves_in, counter::read_pauses, counter::write_waits, counter::receive_shortages,
-      counter::memory_squeezes, counter::accept_pauses}},
-    {"streams-with-faults", {counter::moves_in, counter::accept_pauses}},
+     {shard_counter::moves_in, shard_counter::read_pauses, shard_counter::write_waits,
+      shard_counter::receive_shortages, shard_counter::memory_squeezes,
+      shard_counter::accept_pauses}},
+    {"streams-with-faults", {shard_counter::moves_in, shard_counter::accept_pauses}},
     {"native-streams",
-     {counter::retransmissions, counter::fast_recoveries, counter::recovery_timeouts,
-      counter::out_of_order_kept, counter::bad_checksums, counter::packets_forwarded}},
-    {"restarts", {counter::moves_in, counter::packets_sent}},
-    {"rudeness", {counter::moves_in, counter::idle_timeouts, counter::resets_sent}},
+     {shard_counter::retransmissions, shard_counter::fast_recoveries,
+      shard_counter::recovery_timeouts, shard_counter::out_of_order_kept,
+      shard_counter::bad_checksums, shard_counter::packets_forwarded}},
+    {"restarts", {shard_counter::moves_in, shard_counter::packets_sent}},
+    {"rudeness",
+     {shard_counter::moves_in, shard_counter::idle_timeouts, shard_counter::resets_sent}},
     {"ageing-cache", {}},
-    {"interruptions", {counter::accepts, counter::jobs_started}},
-    {"accepting", {counter::accept_pauses}},
+    {"interruptions", {shard_counter::accepts, shard_counter::jobs_started}},
+    {"accepting", {shard_counter::accept_pauses}},
     {"http",
-     {counter::moves_in, counter::requests, counter::jobs_started, counter::retransmissions}},
-    {"jobs", {counter::jobs_stolen, counter::job_overflows, counter::wake_ups, counter::lookouts}},
-    {"stuck-shards", {counter::jobs_stolen, counter::lookouts}},
-    {"messages", {counter::blocking_calls, counter::sleeps, counter::spins_rewarded}},
+     {shard_counter::moves_in, shard_counter::requests, shard_counter::jobs_started,
+      shard_counter::retransmissions}},
+    {"jobs",
+     {shard_counter::jobs_stolen, shard_counter::job_overflows, shard_counter::wake_ups,
+      shard_counter::lookouts}},
+    {"stuck-shards", {shard_counter::jobs_stolen, shard_counter::lookouts}},
+    {"messages",
+     {shard_counter::blocking_calls, shard_counter::sleeps, shard_counter::spins_rewarded}},
     {"caching", {}},
     {"shared-caching", {}},
 };
@@ -57,12 +64,13 @@ class the_scenario : public testing::TestWithParam<scenario> {
 };
 
 TEST_P(the_scenario, passes_its_fixed_seeds_and_reaches_what_it_is_for) {
-  std::map<counter, std::uint64_t> reached;
+  std::map<shard_counter, std::uint64_t> reached;
   for (std::uint64_t seed = 1; seed <= seeds; ++seed) {
     const sim::report found = run(GetParam(), seed);
     ASSERT_TRUE(found) << found.failure.message() << "\nTo replay it: ./dev simulate --scenario "
                        << GetParam().name << " --seed " << seed;
-    for (const counter each : must_reach.at(GetParam().name)) reached[each] += found.total(each);
+    for (const shard_counter each : must_reach.at(GetParam().name))
+      reached[each] += found.total(each);
   }
   for (const auto& [which, count] : reached) EXPECT_GT(count, 0U) << name_of(which);
 }

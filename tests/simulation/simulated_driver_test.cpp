@@ -21,7 +21,8 @@ class simulated_bed final : public test_bed {
   simulated_bed& operator=(simulated_bed&&) = delete;
   ~simulated_bed() override { operating_system::use_on_this_thread(nullptr); }
 
-  std::unique_ptr<driver> make_driver(const driver_options& /*options*/, counters& tally) override {
+  std::unique_ptr<driver> make_driver(const driver_options& /*options*/,
+                                      shard_counters& tally) override {
     return std::make_unique<simulated_driver>(around, system_, tally);
   }
   std::jthread on_another_thread(std::function<void()> work) override {

@@ -32,9 +32,9 @@ inline task<> ping(tcp::connection& server) {
 
 /// Runs `client` once port 7 of host 2 echoes.
 inline task<> with_echo_host(const sim::host_options& machine, const sim::body& client) {
-  return with_group([machine, client](group& both) -> task<> {
+  return with_group([machine, client](task_group& both) -> task<> {
     both.spawn(sim::run_host, 2U, machine, [] { return tcp::serve(sim::address_of(2, 7), echo); });
-    co_await sleep(1s).or_fail();
+    co_await sleep_for(1s).or_fail();
     co_await client().or_fail();
     both.cancel();
   });

@@ -26,14 +26,14 @@ std::string text_of(const sim::report& run) {
 
 task<> lock_both(mutex& first, mutex& second) {
   const auto one = co_await first.lock().or_fail();
-  co_await sleep(1ms).or_fail();
+  co_await sleep_for(1ms).or_fail();
   const auto other = co_await second.lock().or_fail();
 }
 
 task<> embrace() {
   mutex left;
   mutex right;
-  co_await with_group([&](group& both) {
+  co_await with_group([&](task_group& both) {
     both.spawn(lock_both, std::ref(left), std::ref(right));
     both.spawn(lock_both, std::ref(right), std::ref(left));
   }).or_fail();
@@ -50,7 +50,7 @@ TEST(a_run_that_has_failed, still_ends_its_tasks_if_they_can_be_cancelled) {
   const auto held = std::make_shared<int>();
   const sim::report run = sim::run(1, {}, [&]() -> task<> {
     const std::vector<std::shared_ptr<int>> copies(1, held);
-    co_await sleep(forever).or_fail();
+    co_await sleep_for(forever).or_fail();
   });
   EXPECT_THAT(run.failure.message(), StartsWith("a deadlock: "));
   EXPECT_EQ(held.use_count(), 1);
@@ -64,7 +64,7 @@ TEST(a_run_that_has_failed, does_no_harm_to_the_next_if_they_cannot) {
     });
   };
   const sim::report before = sim::run(1, {}, talk);
-  const auto stuck = []() -> task<> { co_await shielded(sleep(forever)).or_fail(); };
+  const auto stuck = []() -> task<> { co_await shielded(sleep_for(forever)).or_fail(); };
   EXPECT_THAT(failure_of([&] { return with_echo_host({}, stuck); }), StartsWith("a deadlock: "));
   const sim::report after = sim::run(1, {}, talk);
   EXPECT_TRUE(after) << after;
@@ -73,11 +73,11 @@ TEST(a_run_that_has_failed, does_no_harm_to_the_next_if_they_cannot) {
 
 /// The public API has no way to start a task without an owner.
 class ownerless final : public detail::strand, private detail::task_source {
-  static task<> forgotten() { co_await sleep(1h).or_fail(); }
+  static task<> forgotten() { co_await sleep_for(1h).or_fail(); }
 
   detail::unstarted_task make_task() override {
     enrol();
-    return forgotten().release();
+    return frame_of(forgotten());
   }
   void on_finished(error /*outcome*/) noexcept override {}
   void report_to(detail::census& taking) const override { taking.add(own_scope(), {}); }
@@ -86,7 +86,7 @@ class ownerless final : public detail::strand, private detail::task_source {
 TEST(a_leak, of_a_task_fails_the_run_with_its_tree) {
   const std::string failure = failure_of([]() -> task<> {
     detail::schedule(*new ownerless);
-    co_await sleep(1s).or_fail();
+    co_await sleep_for(1s).or_fail();
   });
   EXPECT_THAT(failure, AllOf(StartsWith("a leak: tasks are left on host 1"),
                              ContainsRegex("\n +1 +a timer .*ownerless::forgotten")));
@@ -94,23 +94,23 @@ TEST(a_leak, of_a_task_fails_the_run_with_its_tree) {
 
 TEST(a_run, fails_at_its_limits_with_the_tree_of_tasks) {
   const sim::body ticks = []() -> task<> {
-    for (;;) co_await sleep(1s).or_fail();
+    for (;;) co_await sleep_for(1s).or_fail();
   };
   EXPECT_THAT(failure_of(ticks, {.time_limit = 1min}),
               AllOf(StartsWith("not done within its time_limit of 1m"), HasSubstr("a timer")));
-  EXPECT_THAT(failure_of(ticks, {.most_events = 1000}),
-              AllOf(StartsWith("not done after its most_events, 1000"), HasSubstr("a timer")));
+  EXPECT_THAT(failure_of(ticks, {.max_events = 1000}),
+              AllOf(StartsWith("not done after its max_events, 1000"), HasSubstr("a timer")));
 }
 
 TEST(a_run, fails_with_its_first_check_and_shows_the_log_before_that) {
   const sim::report run = sim::run(7, {}, []() -> task<> {
-    co_await sleep(61s).or_fail();
+    co_await sleep_for(61s).or_fail();
     log_warning("before");
     sim::check(true, "none");
     sim::check(false, "first");
     sim::check(false, "second");
     log_warning("after");
-    for (;;) co_await sleep(1s).or_fail();
+    for (;;) co_await sleep_for(1s).or_fail();
   });
   EXPECT_THAT(text_of(run),
               ContainsRegex("^Seed 7 failed after 61\\.[0-9]+ s of virtual time and [0-9]+ events: "

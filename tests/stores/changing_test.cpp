@@ -18,7 +18,7 @@ STORE_TEST(changing_keys, changes_that_queue_up_merge_and_leave_store_and_memory
     return until([&, first = store->overwrites == 1] { return !first || !held; });
   };
   co_await with_text_cache(sharing(store), [&](text_cache pages) -> task<> {
-    co_await with_group([&](group& all) -> task<> {
+    co_await with_group([&](task_group& all) -> task<> {
       all.spawn([&] { return pages.put("k", "first"); });
       co_await until([&] { return store->overwrites == 1; }).or_fail();
       all.spawn([&] { return pages.invalidate("k"); });
@@ -64,7 +64,7 @@ STORE_TEST(changing_keys, a_load_that_is_detached_as_it_acquires_gives_the_lease
     const auto take_over = [&]() -> task<> {
       co_await until_called(from, 1).or_fail();
       const store_lease next{"k", "next", 1h};
-      while (!co_await other->acquire(next).or_fail()) co_await sleep(1ms).or_fail();
+      while (!co_await other->acquire(next).or_fail()) co_await sleep_for(1ms).or_fail();
       from->answers_up_to = 1;
     };
     co_await together(load, take_over).or_fail();

@@ -15,7 +15,7 @@ STORE_TEST(conformance, a_value_comes_back_with_its_age_and_its_ttls) {
   EXPECT_GIVES(bytes_in(*store, "k"), "nothing");
   const std::string large = "\0\r\n\xff"s + std::string(3'000'000, 'x');
   co_await store->overwrite("k", lasting(large, 10min)).or_fail();
-  co_await sleep(20ms).or_fail();
+  co_await sleep_for(20ms).or_fail();
 
   const auto other = place.open();
   const stored_value found = (co_await other->read("k").or_fail()).value_or(stored_value());
@@ -30,7 +30,7 @@ STORE_TEST(conformance, a_value_comes_back_with_its_age_and_its_ttls) {
 STORE_TEST(conformance, a_value_is_gone_at_its_hard_ttl) {
   const auto store = place.open();
   co_await store->overwrite("k", lasting("v", 2h - 1ms)).or_fail();
-  co_await sleep(10ms).or_fail();
+  co_await sleep_for(10ms).or_fail();
   EXPECT_GIVES(bytes_in(*store, "k"), "nothing");
 }
 
@@ -61,7 +61,7 @@ STORE_TEST(conformance, of_many_that_want_a_lease_one_at_a_time_has_it) {
       ++turns;
     }
   };
-  co_await with_group([&](group& all) {
+  co_await with_group([&](task_group& all) {
     for (unsigned rival = 0; rival < 12; ++rival) {
       all.spawn([&, rival] { return call_on(rival % 2, take_turns, rival); });
     }
@@ -73,7 +73,7 @@ STORE_TEST(conformance, a_late_holder_neither_releases_the_new_lease_nor_overwri
   const store_lease late{"k", "late", 1ms};
   const store_lease next{"k", "next", 1h};
   EXPECT_GIVES(store->acquire(late), true);
-  co_await sleep(10ms).or_fail();
+  co_await sleep_for(10ms).or_fail();
   EXPECT_GIVES(store->acquire(next), true);
 
   EXPECT_GIVES(store->renew(late), false);
@@ -93,7 +93,7 @@ STORE_TEST(conformance, a_renewal_sets_the_expiry) {
   EXPECT_GIVES(store->acquire(lease), true);
   lease.time = 1ms;
   EXPECT_GIVES(store->renew(lease), true);
-  co_await sleep(10ms).or_fail();
+  co_await sleep_for(10ms).or_fail();
   EXPECT_GIVES(store->renew(lease), false);
 }
 

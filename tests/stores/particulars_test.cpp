@@ -112,7 +112,7 @@ TASK_TEST(file_store, writes_sweep_away_what_has_expired_and_nothing_else) {
   EXPECT_GIVES(store->acquire({"dead", "token", 1ms}), true);
   EXPECT_GIVES(store->acquire({"held", "token", 1h}), true);
   co_await store->overwrite("kept", lasting("v")).or_fail();
-  co_await sleep(10ms).or_fail();
+  co_await sleep_for(10ms).or_fail();
   for (int write = 0; write < 8; ++write) co_await store->overwrite("new", lasting("v")).or_fail();
   EXPECT_THAT(files_under(place.folder()),
               ElementsAre("kheld.lease", "kkept.value", "knew.value", "notes.txt"));
@@ -130,11 +130,11 @@ TASK_TEST(file_store, a_process_that_hangs_with_locks_holds_neither_callers_nor_
     EXPECT_EQ(flock(locks.back().number(), LOCK_EX), 0);
   }
 
-  co_await with_group([&](group& stuck) -> task<> {
+  co_await with_group([&](task_group& stuck) -> task<> {
     for (const std::string& key : keys) {
       stuck.spawn([&]() -> task<> { EXPECT_FALSE(co_await store->erase(key)); });
     }
-    co_await until([] { return count_of(counter::blocking_calls) > 60; }).or_fail();
+    co_await until([] { return count_of(shard_counter::blocking_calls) > 60; }).or_fail();
     co_await store->overwrite("free", lasting("v")).or_fail();
     stuck.cancel();
   }).or_fail();
@@ -226,7 +226,7 @@ REDIS_TEST(commands_that_wait_travel_together_and_each_gets_its_own_reply) {
     co_await store->overwrite(key, lasting(key)).or_fail();
     EXPECT_GIVES(bytes_in(*store, key), key);
   };
-  co_await with_group([&](group& all) {
+  co_await with_group([&](task_group& all) {
     for (int key = 0; key < 300; ++key) all.spawn(write_and_read, std::to_string(key));
   }).or_fail();
 

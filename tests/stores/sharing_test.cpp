@@ -50,7 +50,7 @@ task<> run_process(cache_options options, origin from, unsigned callers, tally& 
       const std::string answer = co_await get_on(shard, pages, "k", from).or_fail();
       ++answers[answer];
     };
-    co_await with_group([&](group& all) {
+    co_await with_group([&](task_group& all) {
       for (unsigned caller = 0; caller < callers; ++caller) all.spawn(call, caller % 2);
     }).or_fail();
   }).or_fail();
@@ -65,7 +65,7 @@ task<std::string> one_call(cache_options options, origin from) {
 /// Starts three processes, and calls `meanwhile` once each has been refused the lease.
 task<tally> three_that_wait(backend& place, origin from, std::function<task<>()> meanwhile) {
   tally answers;
-  co_await with_group([&](group& all) -> task<> {
+  co_await with_group([&](task_group& all) -> task<> {
     for (int process = 0; process < 3; ++process) {
       const auto store = watch(place);
       all.spawn(run_process, sharing(store), from, 10U, std::ref(answers));
@@ -136,7 +136,7 @@ STORE_TEST(sharing_caches, a_load_that_fails_or_is_abandoned_releases_its_lease)
   const origin from = origin_that_holds_after(1);
   from->broken = true;
   EXPECT_GIVES(one_call(sharing(place.open()), from), "exception: the origin is down");
-  co_await with_group([&](group& doomed) -> task<> {
+  co_await with_group([&](task_group& doomed) -> task<> {
     doomed.spawn([&]() -> task<> { (void)co_await one_call(sharing(place.open()), from); });
     co_await until_called(from, 2).or_fail();
     doomed.cancel();

@@ -20,7 +20,7 @@ task<> during_a_burst(text_cache pages, watched_store& store, std::function<task
   const auto get = [&](int key) -> task<> {
     co_await pages.get(std::to_string(key), ask, prompt_origin()).or_fail();
   };
-  co_await with_group([&](group& all) -> task<> {
+  co_await with_group([&](task_group& all) -> task<> {
     for (int key = 0; key < burst; ++key) all.spawn(get, key);
     co_await until_stat(pages, &cache_stats::misses, burst).or_fail();
     co_await until([&] { return store.reads >= reads_before + turns; }).or_fail();

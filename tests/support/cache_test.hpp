@@ -86,12 +86,13 @@ task<std::uint64_t> stat_of(const Cache& pages, std::uint64_t cache_stats::* whi
 
 template <class Cache>
 task<> until_stat(const Cache& pages, std::uint64_t cache_stats::* which, std::uint64_t least) {
-  while (co_await stat_of(pages, which).or_fail() < least) co_await sleep(200us).or_fail();
+  while (co_await stat_of(pages, which).or_fail() < least) co_await sleep_for(200us).or_fail();
 }
 
 inline task<> until_peek_gives(unsigned shard, const text_cache& pages, std::string key,
                                std::string wanted) {
-  while (co_await peek_on(shard, pages, key).or_fail() != wanted) co_await sleep(200us).or_fail();
+  while (co_await peek_on(shard, pages, key).or_fail() != wanted)
+    co_await sleep_for(200us).or_fail();
 }
 
 /// Makes enough round trips for the messages that are on their way to have had their effect.

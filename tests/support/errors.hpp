@@ -7,9 +7,6 @@
 
 namespace pinshard {
 
-inline void PrintTo(const error& failure, std::ostream* out) {
-  *out << failure.message();
-}
 inline void PrintTo(errc code, std::ostream* out) {
   *out << error(code).message();
 }

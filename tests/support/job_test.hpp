@@ -41,7 +41,7 @@ inline job<> leave(unsigned from) {
 template <class Work>
 task<detail::value_of_work<Work>> on_a_busy_shard(Work work) {
   std::optional<result<detail::value_of_work<Work>>> outcome;
-  co_await with_group([&](group& both) -> task<> {
+  co_await with_group([&](task_group& both) -> task<> {
     both.spawn([]() -> task<> {
       for (;;) {
         for (const time_point start = now(); now() - start < 300us;) continue;

@@ -40,20 +40,20 @@ inline void run_task(const std::function<task<>()>& body,
 
 /// Waits for something that has no event of its own.
 inline task<> until(std::function<bool()> holds) {
-  while (!holds()) co_await sleep(200us).or_fail();
+  while (!holds()) co_await sleep_for(200us).or_fail();
 }
 
 /// Runs the tasks side by side. Each is queued in the order given.
 template <class... Functions>
 task<> together(Functions... functions) {
-  return with_group([=](group& all) { (all.spawn(functions), ...); });
+  return with_group([=](task_group& all) { (all.spawn(functions), ...); });
 }
 
 /// Runs `work` until it first waits, cancels it, and gives its result.
 template <class Work>
 task<detail::value_of_work<Work>> cancel_once_waiting(Work work) {
   std::optional<result<detail::value_of_work<Work>>> outcome;
-  co_await with_group([&](group& scope) {
+  co_await with_group([&](task_group& scope) {
     scope.spawn([&]() -> task<> { outcome.emplace(co_await detail::as_task(std::move(work))); });
     scope.spawn([&] { scope.cancel(); });
   }).or_fail();

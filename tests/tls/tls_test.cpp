@@ -99,8 +99,8 @@ TASK_TEST(a_client, says_what_is_wrong_with_a_certificate) {
       keys.server({.identities = {keys.authority.issue("old", "DNS:localhost", -1)}});
   expect_failure((co_await meet(stale, keys.client()))->client.error(), errc::bad_certificate,
                  "has expired");
-  EXPECT_EQ(count_of(counter::tls_handshakes), 0U);
-  EXPECT_EQ(count_of(counter::tls_failures), 8U);
+  EXPECT_EQ(count_of(shard_counter::tls_handshakes), 0U);
+  EXPECT_EQ(count_of(shard_counter::tls_failures), 8U);
 
   EXPECT_TRUE((co_await meet(stale, keys.client({.verify = false}), "other.test"))->client);
 }
@@ -150,7 +150,7 @@ TASK_TEST(a_session, is_resumed_on_another_shard_with_its_clients_name) {
     tcp::connection second = co_await tls::connect(server.local.to_string(), client).or_fail();
     EXPECT_EQ(*co_await read_text(second, 10), "1 CN=alice");
     EXPECT_TRUE((co_await tls::session_of(second))->resumed);
-    EXPECT_EQ(counters_of(1)[counter::tls_resumptions], 1U);
+    EXPECT_EQ(counters_of(1)[shard_counter::tls_resumptions], 1U);
   }).or_fail();
 }
 
@@ -208,7 +208,7 @@ TASK_TEST(a_handshake, can_be_cancelled_or_abandoned_at_any_moment) {
   for (int turns = 0; turns < 40; ++turns) {
     tcp::connection made = co_await tcp::connect(listener.local_address()).or_fail();
     const tcp::connection taken = co_await listener.accept().or_fail();
-    co_await with_group([&](group& scope) -> task<> {
+    co_await with_group([&](task_group& scope) -> task<> {
       scope.spawn(
           [&]() -> task<> { (void)co_await tls::start_as_client(made, "localhost", client); });
       for (int i = 0; i < turns; ++i) co_await yield().or_fail();
@@ -216,7 +216,7 @@ TASK_TEST(a_handshake, can_be_cancelled_or_abandoned_at_any_moment) {
     }).or_fail();
   }
   co_await until_open_here(0).or_fail();
-  EXPECT_EQ(count_of(counter::tls_handshakes) + count_of(counter::tls_failures), 80U);
+  EXPECT_EQ(count_of(shard_counter::tls_handshakes) + count_of(shard_counter::tls_failures), 80U);
 }
 
 TASK_TEST(a_connection_that_is_closed_before_its_handshake, still_delivers_what_was_written) {
@@ -250,7 +250,7 @@ task<> in_the_middle(
   const auto pass_on = [](tcp::connection& from, tcp::connection& to) -> task<> {
     for (;;) co_await to.write(co_await from.read().or_fail()).or_fail();
   };
-  co_await with_group([&](group& relays) -> task<> {
+  co_await with_group([&](task_group& relays) -> task<> {
     relays.spawn([&] { return pass_on(front.server, back.client); });
     relays.spawn([&] { return pass_on(back.client, front.server); });
     co_await together(
@@ -291,7 +291,7 @@ TASK_TEST(a_record, is_read_whole_though_it_comes_byte_by_byte_and_never_twice) 
 TASK_TEST(a_record_that_comes_slowly, is_traffic_to_the_idle_timeout) {
   return in_the_middle([](auto record, auto& to_client, auto& client) -> task<> {
     client.set_idle_timeout(100ms);
-    co_await sleep(60ms).or_fail();
+    co_await sleep_for(60ms).or_fail();
     const time_point last_traffic = now();
     co_await write_and_see_arrive(to_client, record.substr(0, 10)).or_fail();
     EXPECT_EQ((co_await client.read()).error(), errc::timed_out);
@@ -317,7 +317,7 @@ TASK_TEST(a_draining_server, does_not_wait_for_a_handshake_that_never_ends) {
                               .drain_timeout = forever};
   co_await with_server(echo, settings, [](running_server& server) -> task<> {
     tcp::connection silent = co_await tcp::connect(server.local).or_fail();
-    co_await until([] { return count_of(counter::accepts) == 1; }).or_fail();
+    co_await until([] { return count_of(shard_counter::accepts) == 1; }).or_fail();
     server.stop();
     EXPECT_EQ(*co_await read_text(silent), "");
     co_await server.stopped.wait().or_fail();

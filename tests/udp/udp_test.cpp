@@ -81,7 +81,7 @@ TASK_TEST(a_send, refuses_what_could_never_leave) {
 TASK_TEST(a_socket, is_refused_for_wrong_options_or_addresses) {
   const address any_port = address::loopback(0);
   EXPECT_EQ(udp::bind(any_port, {.output_limit = 0}).error(), errc::invalid_argument);
-  EXPECT_EQ(udp::bind(any_port, {.most_handlers = 0}).error(), errc::invalid_argument);
+  EXPECT_EQ(udp::bind(any_port, {.max_handlers = 0}).error(), errc::invalid_argument);
   EXPECT_EQ(udp::connect(any_port).error(), errc::invalid_argument);
   EXPECT_EQ(udp::connect(address::unnamed_unix_socket()).error(), errc::invalid_argument);
   co_return;
@@ -93,13 +93,13 @@ TASK_TEST(a_turn, sends_in_one_call_and_receives_one_batch) {
   co_await yield().or_fail();
   for (int i = 0; i != 100; ++i) co_await client.send(std::to_string(i)).or_fail();
   co_await client.flush().or_fail();
-  EXPECT_EQ(count_of(counter::sends), 1U);
-  EXPECT_EQ(count_of(counter::datagrams_sent), 100U);
+  EXPECT_EQ(count_of(shard_counter::sends), 1U);
+  EXPECT_EQ(count_of(shard_counter::datagrams_sent), 100U);
   std::set<std::uint64_t> turns;
   for (unsigned i = 0; i != 100; ++i) {
     EXPECT_EQ(co_await next_text(server).or_fail(), std::to_string(i));
-    EXPECT_LE(count_of(counter::datagrams_received), i + 32U);
-    turns.insert(count_of(counter::turns));
+    EXPECT_LE(count_of(shard_counter::datagrams_received), i + 32U);
+    turns.insert(count_of(shard_counter::turns));
   }
   EXPECT_GE(turns.size(), 4U);
   EXPECT_LE(turns.size(), 10U);
@@ -112,7 +112,7 @@ TASK_TEST(a_flood, leaves_the_timers_their_turn) {
     for (;;) co_await looped.send(co_await looped.receive().or_fail()).or_fail();
   };
   const auto tick = []() -> task<> {
-    while (count_of(counter::datagrams_received) < 5000) co_await sleep(100us).or_fail();
+    while (count_of(shard_counter::datagrams_received) < 5000) co_await sleep_for(100us).or_fail();
   };
   auto [flooded, ticked] = co_await race(circulate, tick).or_fail();
   EXPECT_TRUE(ticked) << flooded.error().message();
@@ -154,7 +154,7 @@ TASK_TEST(a_bad_destination, is_dropped_and_the_rest_leave) {
   }
   const error dropped = (co_await client.flush()).error();
   EXPECT_EQ(dropped.message(), "sending to " + refused.to_string() + ": Permission denied");
-  EXPECT_EQ(count_of(counter::datagram_drops), 2U);
+  EXPECT_EQ(count_of(shard_counter::datagram_drops), 2U);
   EXPECT_TRUE(co_await client.flush());
   co_await expect_texts(server, {"one", "two"}).or_fail();
 }
@@ -170,7 +170,7 @@ TASK_TEST(a_connected_socket, hears_that_nobody_listens) {
     co_await client.send("anyone?").or_fail();
     co_await client.flush().or_fail();
   }
-  EXPECT_EQ(count_of(counter::datagrams_sent), 3U);
+  EXPECT_EQ(count_of(shard_counter::datagrams_sent), 3U);
   EXPECT_EQ((co_await client.receive()).error(), std::errc::connection_refused);
 }
 
@@ -198,17 +198,17 @@ TASK_TEST(destroying, sends_what_it_can_and_leaks_no_descriptor) {
     if (full) co_await yield().or_fail();
   }
   co_await expect_texts(server, {"sent"}).or_fail();
-  EXPECT_EQ(count_of(counter::datagram_drops), 1U);
+  EXPECT_EQ(count_of(shard_counter::datagram_drops), 1U);
   co_await until([&] { return open_descriptors() == before; }).or_fail();
 }
 
-/// Runs `client(address, group&)` against a server, which cancelling the group drains.
+/// Runs `client(address, task_group&)` against a server, which cancelling the group drains.
 template <class Client>
 task<> with_server(udp::handler serve_one, udp::options settings, Client client) {
   udp::socket first = bound("127.0.0.1:0", settings);
   const address where = first.local_address();
   std::optional<result<>> outcome;
-  co_await with_group([&](group& server) -> task<> {
+  co_await with_group([&](task_group& server) -> task<> {
     server.spawn([&] { return udp::serve(std::move(first), serve_one); });
     co_await yield().or_fail();
     outcome = co_await shielded(within(patience, client(where, server)));
@@ -227,7 +227,7 @@ TASK_TEST(a_server, answers_on_every_shard_and_shares_its_port_with_no_other) {
     asked.data = buffer(std::to_string(this_shard()));
     return echo(socket, std::move(asked));
   };
-  co_await with_server(say_shard, {}, [](address where, group&) -> task<> {
+  co_await with_server(say_shard, {}, [](address where, task_group&) -> task<> {
     EXPECT_EQ((co_await udp::serve(where, echo)).error(), std::errc::address_in_use);
     std::set<std::string> shards;
     for (int i = 0; i != 200 && shards.size() != shard_count(); ++i) {
@@ -245,7 +245,7 @@ TASK_TEST(a_server, outlives_handlers_that_fail_or_throw) {
     if (asked.data.text() == "fail") asked.peer = {};
     return echo(socket, std::move(asked));
   };
-  co_await with_server(fickle, {.most_handlers = 1}, [](address where, group&) -> task<> {
+  co_await with_server(fickle, {.max_handlers = 1}, [](address where, task_group&) -> task<> {
     udp::socket client = udp::connect(where).value();
     for (const char* text : {"throw", "fail", "echo"}) co_await client.send(text).or_fail();
     co_await expect_texts(client, {"echo"}).or_fail();
@@ -256,11 +256,11 @@ TASK_TEST(a_server, runs_no_more_handlers_than_its_limit) {
   std::atomic<int> running = 0;
   const auto slow = [&](udp::socket& socket, udp::datagram asked) -> task<> {
     EXPECT_LE(++running, 3);
-    co_await sleep(1ms).or_fail();
+    co_await sleep_for(1ms).or_fail();
     --running;
     co_await socket.send(std::move(asked)).or_fail();
   };
-  co_await with_server(slow, {.most_handlers = 3}, [](address where, group&) -> task<> {
+  co_await with_server(slow, {.max_handlers = 3}, [](address where, task_group&) -> task<> {
     udp::socket client = udp::connect(where).value();
     for (int i = 0; i != 20; ++i) co_await client.send("x").or_fail();
     co_await expect_texts(client, std::vector<std::string>(20, "x")).or_fail();
@@ -275,7 +275,7 @@ TASK_TEST(a_draining_server, lets_a_handler_answer) {
     co_await until([&] { return draining.load(); }).or_fail();
     co_await socket.send(std::move(asked)).or_fail();
   };
-  co_await with_server(late, {}, [&](address where, group& server) -> task<> {
+  co_await with_server(late, {}, [&](address where, task_group& server) -> task<> {
     udp::socket client = udp::connect(where).value();
     co_await client.send("in time").or_fail();
     co_await until([&] { return began.load(); }).or_fail();
@@ -291,9 +291,9 @@ TASK_TEST(a_draining_server, cuts_off_a_handler_at_its_own_timeout) {
   std::atomic<bool> cut_off = false;
   const auto endless = [&](udp::socket&, udp::datagram) -> task<> {
     began = true;
-    cut_off = (co_await sleep(patience)).error() == errc::cancelled;
+    cut_off = (co_await sleep_for(patience)).error() == errc::cancelled;
   };
-  const auto visit = [&](address where, group& server) -> task<> {
+  const auto visit = [&](address where, task_group& server) -> task<> {
     udp::socket client = udp::connect(where).value();
     co_await client.send("").or_fail();
     co_await until([&] { return began.load(); }).or_fail();

@@ -149,7 +149,7 @@ TASK_TEST(a_client, refuses_a_masked_frame) {
   auto client = co_await server.meet(good_answer + masked(fin | text_op, "x")).or_fail();
   EXPECT_EQ((co_await client.read()).error(), errc::protocol_error);
   co_await expect_close(server.from(), 1002).or_fail();
-  EXPECT_EQ(count_of(counter::websocket_refusals), 1U);
+  EXPECT_EQ(count_of(shard_counter::websocket_refusals), 1U);
 }
 
 TASK_TEST(a_client, leaves_it_to_the_server_to_end_the_stream) {

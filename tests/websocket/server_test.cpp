@@ -56,7 +56,7 @@ task<> expect_end(tcp::reader& from) {
 }
 
 task<> never_read(websocket::connection& /*peer*/) {
-  co_await sleep(forever).or_fail();
+  co_await sleep_for(forever).or_fail();
 }
 
 std::string status_for(const std::string& fields, const server_options& settings = {}) {
@@ -151,7 +151,7 @@ TEST(an_upgrade, leaves_nothing_of_its_request_alive) {
     return peer.write_text(std::to_string(alive));
   };
   const auto answer = [&](http::request& asked) {
-    asked.context() = tracer(alive);
+    asked.attach(tracer(alive));
     return websocket::accept(asked, count);
   };
   EXPECT_THAT(reply_to("", answer), StartsWith(frame(fin | text_op, "0")));
@@ -404,7 +404,7 @@ TEST(a_message, is_read_ahead_only_as_far_as_the_shard_has_memory) {
   const std::string large = random_text(2'000'000);
   const auto serve = [&](websocket::connection& peer) -> task<> {
     const detail::queue_budget& memory = detail::shard::current().queue_memory();
-    co_await until([] { return count_of(counter::read_pauses) != 0; }).or_fail();
+    co_await until([] { return count_of(shard_counter::read_pauses) != 0; }).or_fail();
     EXPECT_TRUE(memory.tight());
     EXPECT_TRUE(co_await next_text(peer).or_fail() == large);
     co_await peer.write_text("whole").or_fail();

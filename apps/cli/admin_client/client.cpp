@@ -28,7 +28,7 @@ class exchange {
 
   /// A failure that comes later is reported by send().
   result<> begin_connecting(const address& server) {
-    if (server.kind() == address::family::unix_socket) {
+    if (server.family() == address_family::unix_socket) {
       sockaddr_un peer{};
       peer.sun_family = AF_UNIX;
       std::ranges::copy(server.path(), std::begin(peer.sun_path));
@@ -36,7 +36,7 @@ class exchange {
       return open(AF_UNIX, peer, offsetof(sockaddr_un, sun_path) + server.path().size());
     }
     const auto host = server.host_bytes();
-    if (server.kind() == address::family::ipv6) {
+    if (server.family() == address_family::ipv6) {
       sockaddr_in6 peer{};
       peer.sin6_family = AF_INET6;
       peer.sin6_port = htons(server.port());
@@ -154,7 +154,7 @@ result<address> parse_address(std::string_view text) {
     return error(errc::invalid_argument,
                  "port 0 cannot be asked: the server's log says which port it picked");
   }
-  return found->kind() == address::family::any ? address::loopback(found->port()) : *found;
+  return found->family() == address_family::any ? address::loopback(found->port()) : *found;
 }
 
 result<stats> fetch_stats(const address& server, duration timeout, const waiter& wait) {

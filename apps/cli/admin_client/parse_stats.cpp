@@ -15,11 +15,11 @@ using nlohmann::json;
 
 constexpr std::uint64_t known_format = 1;
 constexpr std::size_t longest_text = 64;
-constexpr std::size_t most_shards = 1024;
-constexpr std::size_t most_buckets = 256;
+constexpr std::size_t max_shards = 1024;
+constexpr std::size_t max_buckets = 256;
 constexpr int deepest_nesting = 16;
 // Far beyond any real time, and small enough to convert to an integer.
-constexpr double most_seconds = 1e15;
+constexpr double max_seconds = 1e15;
 
 /// Never leaves this file.
 struct malformed : std::runtime_error {
@@ -43,7 +43,7 @@ std::uint64_t as_count(const json& value, std::string_view name) {
 
 double as_seconds(const json& value, std::string_view name) {
   const double seconds = value.is_number() ? value.get<double>() : -1;
-  expect(seconds >= 0 && seconds <= most_seconds, name, "a time");
+  expect(seconds >= 0 && seconds <= max_seconds, name, "a time");
   return seconds;
 }
 
@@ -73,7 +73,7 @@ histogram histogram_in(const json& shard, const char* name, const std::vector<do
   const json& object = member(shard, name);
   histogram read{
       .bounds_seconds = bounds, .counts = {}, .sum_seconds = seconds_in(object, "sum_seconds")};
-  for (const json& count : list_in(object, "counts", most_buckets + 1)) {
+  for (const json& count : list_in(object, "counts", max_buckets + 1)) {
     read.counts.push_back(as_count(count, "counts"));
   }
   expect(read.counts.size() == bounds.size() + 1, "counts", "one longer than the buckets");
@@ -114,10 +114,10 @@ stats read_server(const json& object) {
   read.global_jobs = count_in(object, "global_jobs");
   read.blocking_calls = count_in(object, "blocking_calls");
   std::vector<double> bounds;
-  for (const json& bound : list_in(object, "time_buckets_seconds", most_buckets)) {
+  for (const json& bound : list_in(object, "time_buckets_seconds", max_buckets)) {
     bounds.push_back(as_seconds(bound, "time_buckets_seconds"));
   }
-  for (const json& shard : list_in(object, "shards", most_shards)) {
+  for (const json& shard : list_in(object, "shards", max_shards)) {
     read.shards.push_back(read_shard(shard, bounds));
   }
   return read;

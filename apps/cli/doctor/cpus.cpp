@@ -11,7 +11,7 @@ namespace doctor {
 namespace {
 
 // With fewer, setting a core aside for the rest of the system costs too large a share.
-constexpr std::size_t fewest_cpus_to_isolate = 8;
+constexpr std::size_t min_cpus_to_isolate = 8;
 
 std::string cpu_file(unsigned cpu, std::string_view name) {
   return fmt::format("/sys/devices/system/cpu/cpu{}/{}", cpu, name);
@@ -131,7 +131,7 @@ finding check_isolation(const machine& host) {
 
   if (isolated->empty()) {
     const std::string summary = "none, so other processes may run on a shard's CPU";
-    if (allowed.size() < fewest_cpus_to_isolate) return {check, severity::ok, summary};
+    if (allowed.size() < min_cpus_to_isolate) return {check, severity::ok, summary};
     const cpu_set first_core = host.cpus(siblings_file(0)).value_or(cpu_set{0});
     return {
         check,

@@ -109,7 +109,7 @@ finding check_backlog(const machine& host) {
   const std::string path = "/proc/sys/net/core/somaxconn";
   const auto most = host.number(path);
   if (!most) return unreadable(check, path);
-  const unsigned asked = pinshard::tcp::options::usual_backlog;
+  const unsigned asked = pinshard::tcp::options::default_backlog;
   finding found{check, severity::ok, fmt::format("net.core.somaxconn is {}", *most)};
   if (*most < asked) {
     found.summary += fmt::format(", which cuts a listener's backlog of {}", asked);

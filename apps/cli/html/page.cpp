@@ -1,4 +1,4 @@
-// The style of the reports, and the escaping of their text.
+// The style and the frame of the reports.
 #include "page.hpp"
 
 #include <fmt/format.h>
@@ -35,20 +35,8 @@ constexpr std::string_view frame = R"(<!doctype html>
 
 }  // namespace
 
-std::string as_markup(std::string_view text) {
-  std::string safe;
-  for (const char letter : text) {
-    if (std::string_view("<>&\"'").contains(letter)) {
-      safe += fmt::format("&#{};", static_cast<int>(letter));
-    } else {
-      safe += letter;
-    }
-  }
-  return safe;
-}
-
 std::string page(std::string_view title, std::string_view body) {
-  return fmt::format(frame, as_markup(title), style, body);
+  return fmt::format(frame, escape_html(title), style, body);
 }
 
 }  // namespace html

@@ -32,7 +32,7 @@ double across(std::size_t index, std::size_t count) {
 std::string framed(std::string_view title, double total_height, std::string_view shapes) {
   return fmt::format(R"(<h2>{0}</h2><svg viewBox="0 0 700 {1}" role="img" aria-label="{0}">)"
                      "{2}</svg>\n",
-                     as_markup(title), total_height, shapes);
+                     escape_html(title), total_height, shapes);
 }
 
 std::string draw_curve(const curve& drawn, std::size_t number, double top_value) {
@@ -45,13 +45,13 @@ std::string draw_curve(const curve& drawn, std::size_t number, double top_value)
   if (drawn.name.empty()) return svg;
   return svg + fmt::format(R"(<text class="ink{}" x="{}" y="{}">━ {}</text>)", number,
                            left + (150 * static_cast<double>(number)), bottom + 42,
-                           as_markup(drawn.name));
+                           escape_html(drawn.name));
 }
 
 }  // namespace
 
 std::string as_svg(const line_plot& drawn) {
-  constexpr int most_rules = 6;
+  constexpr int max_rules = 6;
   double highest = 1;
   bool has_legend = false;
   for (const curve& each : drawn.curves) {
@@ -59,7 +59,7 @@ std::string as_svg(const line_plot& drawn) {
     highest = std::max(highest, std::ranges::max(each.values));
     has_legend = has_legend || !each.name.empty();
   }
-  const double step = round_step(highest / most_rules);
+  const double step = round_step(highest / max_rules);
   const auto rules = static_cast<int>(std::ceil(highest / step));
 
   std::string svg;
@@ -67,11 +67,11 @@ std::string as_svg(const line_plot& drawn) {
     svg += fmt::format(R"(<line x1="{0}" x2="{1}" y1="{2}" y2="{2}"/>)"
                        R"(<text x="{0}" y="{2}" dx="-8" dy="4" text-anchor="end">{3}</text>)",
                        left, left + width, bottom - (height * rule / rules),
-                       as_markup(drawn.spell_value(step * rule)));
+                       escape_html(drawn.spell_value(step * rule)));
   }
   for (std::size_t i = 0; i < drawn.labels.size(); ++i) {
     svg += fmt::format(R"(<text x="{:.1f}" y="{}" dy="20" text-anchor="middle">{}</text>)",
-                       across(i, drawn.labels.size()), bottom, as_markup(drawn.labels[i]));
+                       across(i, drawn.labels.size()), bottom, escape_html(drawn.labels[i]));
   }
   for (std::size_t i = 0; i < drawn.curves.size(); ++i) {
     svg += draw_curve(drawn.curves[i], i, step * rules);
@@ -94,12 +94,12 @@ std::string as_svg(const bar_plot& drawn) {
     const double end = zero + (longest * value / largest);
     const bool negative = value < 0;
     svg += fmt::format(R"(<text x="{}" y="{}" dy="15" text-anchor="end">{}</text>)", names_end, top,
-                       as_markup(name));
+                       escape_html(name));
     svg += fmt::format(R"(<rect class="ink{}" x="{:.1f}" y="{}" width="{:.1f}" height="14"/>)",
                        negative ? 1 : 0, std::min(zero, end), top + 4, std::abs(end - zero));
     svg += fmt::format(R"(<text x="{:.1f}" y="{}" dx="{}" dy="15" text-anchor="{}">{}</text>)", end,
                        top, negative ? -6 : 6, negative ? "end" : "start",
-                       as_markup(drawn.spell_value(value)));
+                       escape_html(drawn.spell_value(value)));
     top += row;
   }
   svg += fmt::format(R"(<line x1="{0}" x2="{0}" y1="0" y2="{1}"/>)", zero, top);

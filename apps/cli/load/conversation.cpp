@@ -80,7 +80,7 @@ task<> conversation::reconnect() {
 }
 
 task<> conversation::send_while_receiving(std::uint64_t total) {
-  return with_group([this, total](group& both) {
+  return with_group([this, total](task_group& both) {
     both.spawn([this, total] { return send_until(total); });
     return receive_until(total);
   });

@@ -53,7 +53,7 @@ task<line> dialer::open(std::size_t number) {
 std::size_t dialer::source_count() const noexcept {
   if (!plan_->sources.empty()) return plan_->sources.size();
   const address& target = plan_->target.server;
-  return target.kind() == address::family::ipv4 && target.is_loopback() ? loopback_sources : 1;
+  return target.family() == address_family::ipv4 && target.is_loopback() ? loopback_sources : 1;
 }
 
 /// All of 127.0.0.0/8 is this machine, with nothing to set up.

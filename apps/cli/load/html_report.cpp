@@ -18,7 +18,7 @@ namespace {
 std::string as_cell(std::string_view text) {
   std::vector<std::string> items;
   for (const auto item : std::views::split(text, std::string_view(", "))) {
-    items.push_back(html::as_markup({item.begin(), item.end()}));
+    items.push_back(html::escape_html({item.begin(), item.end()}));
   }
   return fmt::format("<td><span>{}</span></td>", fmt::join(items, ",</span> <span>"));
 }

@@ -16,7 +16,7 @@ using namespace pinshard;
 using cli::refusal;
 
 constexpr std::size_t usual_echo_size = 64;
-constexpr std::size_t most_connections = 100'000'000;
+constexpr std::size_t max_connections = 100'000'000;
 constexpr duration longest_run = 24h * 7;
 
 result<std::size_t> parse_request_size(std::string_view text) {
@@ -102,7 +102,7 @@ std::vector<http_request> plan::http_requests() const {
 flag_set flags_for(plan& wanted) {
   flag_set flags;
   add_target_flags(flags, wanted);
-  flags.add("--connections", wanted.connections, "how many to keep open", 1, most_connections);
+  flags.add("--connections", wanted.connections, "how many to keep open", 1, max_connections);
   flags.add("--duration", "TIME", wanted.duration, "how long to send requests", parse_span,
             format_duration);
   flags.add("--warm-up", "TIME", wanted.warm_up,

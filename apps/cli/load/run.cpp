@@ -42,7 +42,7 @@ class shard_load {
 
   task<> connect() {
     const time_point began = now();
-    co_await with_group([this](group& dials) {
+    co_await with_group([this](task_group& dials) {
       for (unsigned i = 0; i < std::max(dials_at_once / shard_count(), 1U); ++i) {
         dials.spawn([this] { return keep_dialing(); });
       }
@@ -52,7 +52,7 @@ class shard_load {
 
   task<> talk(time_point start) {
     context_.start = start;
-    result<> talked = co_await with_group([this](group& all) -> task<> {
+    result<> talked = co_await with_group([this](task_group& all) -> task<> {
       all.spawn([this] { return publish_progress(); });
       co_await on_each(&conversation::run).or_fail();
       // An open loop may have its last reply early, and its rate is still over the whole time.
@@ -85,7 +85,7 @@ class shard_load {
   }
 
   task<> on_each(task<> (conversation::*step)()) {
-    return with_group([this, step](group& all) {
+    return with_group([this, step](task_group& all) {
       for (conversation& each : conversations_) all.spawn([&each, step] { return (each.*step)(); });
     });
   }
@@ -94,7 +94,7 @@ class shard_load {
     co_await sleep_until(context_.start).or_fail();
     live_->sending = true;
     for (std::uint64_t published = 0;;) {
-      co_await sleep(100ms).or_fail();
+      co_await sleep_for(100ms).or_fail();
       const std::uint64_t checked = context_.found.warm_up_requests + context_.found.requests;
       live_->requests += checked - std::exchange(published, checked);
     }

@@ -97,7 +97,7 @@ result<url> url::parse(std::string_view text, const std::optional<address>& unix
   }
   const auto server = look_up(*target);
   if (!server) return server.error();
-  if (server->kind() == address::family::any || server->port() == 0) return malformed(text);
+  if (server->family() == address_family::any || server->port() == 0) return malformed(text);
   target->server = *server;
   return target;
 }

@@ -21,7 +21,7 @@ struct url {
 
   [[nodiscard]] bool is_http() const noexcept { return kind == scheme::http; }
   [[nodiscard]] bool is_unix() const noexcept {
-    return server.kind() == pinshard::address::family::unix_socket;
+    return server.family() == pinshard::address_family::unix_socket;
   }
   /// Without brackets or a port, as a certificate has it.
   [[nodiscard]] std::string host() const;

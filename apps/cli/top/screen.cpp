@@ -24,7 +24,7 @@ using namespace pinshard;
 constexpr std::string_view enter_codes = "\x1b[?1049h\x1b[?25l\x1b[?7l";
 constexpr std::string_view leave_codes = "\x1b[m\x1b[?7h\x1b[?25h\x1b[?1049l";
 
-constexpr std::int64_t most_columns = 10'000;
+constexpr std::int64_t max_columns = 10'000;
 constexpr std::size_t usual_rows = 24;
 // What the heading and the other fixed lines take.
 constexpr std::size_t rows_without_shards = 6;
@@ -84,7 +84,7 @@ std::size_t key_length(std::string_view keys) {
 
 std::size_t output_width() {
   if (const winsize size = terminal_size(); size.ws_col != 0) return size.ws_col;
-  return static_cast<std::size_t>(parse_integer(variable("COLUMNS"), 1, most_columns).value_or(80));
+  return static_cast<std::size_t>(parse_integer(variable("COLUMNS"), 1, max_columns).value_or(80));
 }
 
 bool screen::available() {

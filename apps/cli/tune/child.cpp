@@ -19,7 +19,7 @@ using cli::owned_fd;
 
 /// A pipe holds no more by default, so one read empties it.
 constexpr std::size_t pipe_size = std::size_t{64} * 1024;
-constexpr std::size_t most_kept = 4 * pipe_size;
+constexpr std::size_t max_kept = 4 * pipe_size;
 
 bool open_pipe(owned_fd& ours, owned_fd& theirs) {
   std::array<int, 2> ends{};
@@ -83,7 +83,7 @@ void child::stream::take_in() {
   const ssize_t size = read(source.number(), piece.data(), piece.size());
   if (size == 0) source = owned_fd();
   if (size > 0) text.append(piece.data(), static_cast<std::size_t>(size));
-  if (text.size() > 2 * most_kept) text.erase(0, text.size() - most_kept);
+  if (text.size() > 2 * max_kept) text.erase(0, text.size() - max_kept);
 }
 
 std::string child::describe_end() const {
@@ -97,13 +97,13 @@ std::string child::describe_end() const {
 }
 
 std::string child::last_words() const {
-  constexpr std::size_t most_lines = 3;
+  constexpr std::size_t max_lines = 3;
   constexpr std::size_t longest_line = 300;
   words last;
   std::istringstream lines(log());
   for (std::string line; std::getline(lines, line);) {
     if (!line.empty()) last.push_back(line.substr(0, longest_line));
-    if (last.size() > most_lines) last.erase(last.begin());
+    if (last.size() > max_lines) last.erase(last.begin());
   }
   if (last.empty()) return {};
   std::ranges::transform(last, last.begin(), printable);

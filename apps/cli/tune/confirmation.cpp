@@ -7,7 +7,7 @@ namespace {
 using namespace pinshard;
 
 /// At a fixed rate there is so little noise that a gain of no use to anyone could be certain.
-constexpr double least_gain = 1.01;
+constexpr double min_gain = 1.01;
 
 evidence weigh(std::span<const run_pair> pairs) {
   std::vector<measurement> defaults;
@@ -28,10 +28,10 @@ evidence weigh(std::span<const run_pair> pairs) {
 
 verdict decide(const evidence& shown, const goal& wanted) {
   if (!wanted.admits(shown.defaults)) {
-    return shown.p99_ratio.high * least_gain < 1 ? verdict::lower_p99 : verdict::within_noise;
+    return shown.p99_ratio.high * min_gain < 1 ? verdict::lower_p99 : verdict::within_noise;
   }
   if (!wanted.admits(shown.challenger)) return verdict::misses_limit;
-  return shown.throughput_ratio.low > least_gain ? verdict::faster : verdict::within_noise;
+  return shown.throughput_ratio.low > min_gain ? verdict::faster : verdict::within_noise;
 }
 
 }  // namespace
@@ -48,7 +48,7 @@ result<confirmation> confirm(const choice& challenger, std::size_t pairs, const 
     made.pairs.push_back(*runs);
   }
   made.outcome = verdict::too_few_pairs;
-  if (made.pairs.size() >= fewest_samples) {
+  if (made.pairs.size() >= min_samples) {
     made.outcome = decide(made.shown.emplace(weigh(made.pairs)), wanted);
   }
   return made;

@@ -19,8 +19,8 @@ using namespace pinshard;
 using cli::refusal;
 
 /// The most that Linux can be built for, which one cpu_set_t does not hold.
-constexpr unsigned most_cpus = 8192;
-using cpu_mask = std::array<cpu_set_t, most_cpus / CPU_SETSIZE>;
+constexpr unsigned max_cpus = 8192;
+using cpu_mask = std::array<cpu_set_t, max_cpus / CPU_SETSIZE>;
 
 unsigned first_sibling_of(unsigned cpu) {
   std::ifstream siblings(
@@ -61,7 +61,7 @@ result<std::vector<cpu_list>> allowed_cores() {
     return error::from_errno(errno, "asking for the allowed CPUs");
   }
   std::map<unsigned, cpu_list> by_core;
-  for (unsigned cpu = 0; cpu < most_cpus; ++cpu) {
+  for (unsigned cpu = 0; cpu < max_cpus; ++cpu) {
     if (CPU_ISSET_S(cpu, sizeof mask, mask.data())) by_core[first_sibling_of(cpu)].push_back(cpu);
   }
   std::vector<cpu_list> cores;

@@ -95,11 +95,11 @@ std::string plot_values(const findings& found, std::string_view figure,
 std::string as_html(const request& wanted, const findings& found) {
   std::string body = "<table>\n";
   for (const auto& [label, value] : summary(wanted, found)) {
-    body += fmt::format("<tr><th>{}</th><td>{}</td></tr>\n", label, html::as_markup(value));
+    body += fmt::format("<tr><th>{}</th><td>{}</td></tr>\n", label, html::escape_html(value));
   }
   body += "</table>\n";
   if (const std::string lines = as_toml_lines(found); !lines.empty()) {
-    body += fmt::format("<pre>{}</pre>\n", html::as_markup(lines));
+    body += fmt::format("<pre>{}</pre>\n", html::escape_html(lines));
   }
   body += plot_confirmation(found, wanted.aim);
   body += plot_values(found, "throughput", &run_pair::throughput_ratio);

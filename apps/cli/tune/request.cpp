@@ -37,8 +37,8 @@ void add_search_flags(flag_set& flags, request& wanted) {
              .help = "search only this setting; may be repeated",
              .store = [&wanted](std::string_view text) { return add_setting(wanted.varied, text); },
              .repeats = true});
-  flags.add("--pairs", wanted.pairs, "pairs of runs that confirm the winner", fewest_samples,
-            most_samples);
+  flags.add("--pairs", wanted.pairs, "pairs of runs that confirm the winner", min_samples,
+            max_samples);
 }
 
 void add_run_flags(flag_set& flags, request& wanted) {
@@ -138,9 +138,9 @@ result<> reconcile(request& wanted) {
   }
   if (!wanted.path.empty() && wanted.scheme == "tcp") return refusal("--path needs --scheme http");
   const duration each = wanted.warm_up_time() + wanted.run_time();
-  if (wanted.budget / each < static_cast<std::int64_t>(wanted.fewest_runs())) {
+  if (wanted.budget / each < static_cast<std::int64_t>(wanted.min_runs())) {
     return refusal("--budget: {} is too short for the {} runs of {} that it takes at the least",
-                   format_duration(wanted.budget), wanted.fewest_runs(), format_duration(each));
+                   format_duration(wanted.budget), wanted.min_runs(), format_duration(each));
   }
   return settle_cpus(wanted);
 }

@@ -18,7 +18,7 @@ struct request {
   [[nodiscard]] pinshard::duration run_time() const;
   [[nodiscard]] pinshard::duration warm_up_time() const;
   /// For the confirmation, and for one setting to win before it.
-  [[nodiscard]] std::size_t fewest_runs() const noexcept { return (2 * pairs) + 12; }
+  [[nodiscard]] std::size_t min_runs() const noexcept { return (2 * pairs) + 12; }
 
   words server;
   words load_flags;

@@ -30,7 +30,7 @@ std::vector<setting> usual_settings(std::size_t cpus) {
           {.name = "rebalance", .values = {"off"}},
           {.name = "ring-entries", .values = {"128", "2048"}},
           {.name = "receive-buffers", .values = {"128", "8192"}},
-          {.name = "longest-turn", .values = {"100us", "2ms"}},
+          {.name = "max-turn", .values = {"100us", "2ms"}},
           {.name = "pool-size", .values = {"1MiB", "64MiB"}}};
 }
 

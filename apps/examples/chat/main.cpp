@@ -42,8 +42,9 @@ task<> forward_to(websocket::connection& peer, member& self) {
 
 /// However it ends for one of the three, the conversation is over.
 task<> take_part(websocket::connection& peer, member& self, sharded<rooms> all) {
-  co_await race(publish_from(peer, self, all), forward_to(peer, self), self.fell_behind.wait())
-      .or_fail();
+  (void)co_await race(publish_from(peer, self, all), forward_to(peer, self),
+                      self.fell_behind.wait());
+  co_await check_cancelled().or_fail();
   if (self.fell_behind.is_set()) {
     (void)co_await peer.close(close_code::policy_violation, "you read too slowly");
   }

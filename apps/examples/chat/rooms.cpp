@@ -4,7 +4,7 @@
 namespace chat {
 
 bool rooms::can_join(const std::string& room) const {
-  return members_.size() < most_rooms || members_.contains(room);
+  return members_.size() < max_rooms || members_.contains(room);
 }
 
 void rooms::deliver(const std::string& room, const line& said) {
@@ -27,7 +27,7 @@ member::~member() {
 void member::put(const line& said) {
   unsent_bytes_ += said->size() + overhead;
   if (unsent_bytes_ > few_bytes) keeping_up.reset();
-  if (unsent_bytes_ <= most_bytes && inbox_.try_send(said)) return;
+  if (unsent_bytes_ <= max_bytes && inbox_.try_send(said)) return;
   inbox_.close();
   fell_behind.set();
 }

@@ -21,7 +21,7 @@ class member;
 /// Each shard has one, which knows only that shard's members. A room lasts while it has any.
 class rooms {
  public:
-  static constexpr std::size_t most_rooms = 1000;
+  static constexpr std::size_t max_rooms = 1000;
 
   [[nodiscard]] bool can_join(const std::string& room) const;
   /// Waits for nobody, so a slow member holds up no other.
@@ -55,11 +55,11 @@ class member {
  private:
   static constexpr std::size_t few_bytes = std::size_t{64} << 10U;
   /// Room for a line from each of a crowd at once. The members share the lines' memory.
-  static constexpr std::size_t most_bytes = std::size_t{4} << 20U;
+  static constexpr std::size_t max_bytes = std::size_t{4} << 20U;
   /// What a line counts for besides its text.
   static constexpr std::size_t overhead = 256;
 
-  pinshard::channel<line> inbox_{most_bytes / overhead};
+  pinshard::channel<line> inbox_{max_bytes / overhead};
   std::size_t unsent_bytes_ = 0;
   rooms* here_;
   std::string room_;

@@ -36,9 +36,9 @@ const metrics::gauge waiting("gateway_waiting_requests", "Requests that wait for
 class notes {
  public:
   explicit notes(const settings& given)
-      : pool_({.most_resources = std::max(share(given), 1U),
-               .most_waiters = given.queue,
-               .longest_wait = given.queue_timeout,
+      : pool_({.max_resources = std::max(share(given), 1U),
+               .max_waiters = given.queue,
+               .wait_timeout = given.queue_timeout,
                .name = "a connection to the database"},
               [this, given] { return session(given.connection_string, given.limits, stopping_); }) {
   }
@@ -123,9 +123,9 @@ http::router make_routes(const sharded<notes>& all, unsigned pools) {
 task<> serve(address local, const settings& given) {
   constexpr std::uint64_t longest_note = 65'536;
   const auto body = [&](const sharded<notes>& all) {
-    return with_group([&, all](group& helpers) {
+    return with_group([&, all](task_group& helpers) {
       helpers.spawn([all]() -> task<> {
-        (void)co_await sleep(forever);  // until the server is cancelled, and begins to drain
+        (void)co_await sleep_for(forever);  // until the server is cancelled, and begins to drain
         co_await shielded(all.call_all(&notes::begin_to_stop)).or_fail();
       });
       return http::serve(local, make_routes(all, notes::pools(given)),

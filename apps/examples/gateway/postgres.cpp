@@ -58,7 +58,7 @@ task<T> session::see_through(duration limit, task<T> work) {
     co_await stopping_->wait().or_fail();
   };
   const auto watch = [&]() -> task<> {
-    (void)co_await sleep(forever);
+    (void)co_await sleep_for(forever);
     cancelled.set();
   };
   (void)co_await race(watch, [&] { return shielded(race(run, give_up)); });

@@ -106,8 +106,8 @@ void plan_echo(command words, batch_type& batch) {
 
 struct verb {
   std::string_view name;
-  std::size_t fewest_arguments;
-  std::size_t most_arguments;
+  std::size_t min_arguments;
+  std::size_t max_arguments;
   void (*plan)(command arguments, batch_type& batch);
 };
 
@@ -120,14 +120,14 @@ constexpr std::array verbs{
 };
 
 std::string unknown(std::string_view name, command arguments) {
-  constexpr std::size_t most_quoted = 128;
+  constexpr std::size_t max_quoted = 128;
   std::string quoted;
   for (const std::string_view word : arguments) {
-    if (quoted.size() >= most_quoted) break;
-    quoted += fmt::format("'{}' ", word.substr(0, most_quoted - quoted.size()));
+    if (quoted.size() >= max_quoted) break;
+    quoted += fmt::format("'{}' ", word.substr(0, max_quoted - quoted.size()));
   }
   return fmt::format("unknown command '{}', with args beginning with: {}",
-                     name.substr(0, most_quoted), quoted);
+                     name.substr(0, max_quoted), quoted);
 }
 
 }  // namespace
@@ -142,8 +142,7 @@ result<> plan(command words, std::vector<operation>& batch) {
     if (is(name, "post") || is(name, "host:"))
       return error(errc::protocol_error, "this is not HTTP");
     refuse(batch, unknown(name, arguments));
-  } else if (arguments.size() < known->fewest_arguments ||
-             arguments.size() > known->most_arguments) {
+  } else if (arguments.size() < known->min_arguments || arguments.size() > known->max_arguments) {
     refuse(batch, fmt::format("wrong number of arguments for '{}' command", known->name));
   } else {
     known->plan(arguments, batch);

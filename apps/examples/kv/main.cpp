@@ -26,7 +26,7 @@ result<> plan_all(command_reader& input, std::vector<operation>& batch) {
 task<> perform(const sharded<store>& stores, std::span<operation> batch) {
   const auto run = [&] { stores.local().run(batch); };
   if (shard_count() == 1) co_return run();
-  co_await with_group([&](group& visits) {
+  co_await with_group([&](task_group& visits) {
     for (unsigned shard = 0; shard < shard_count(); ++shard) {
       const auto is_there = [&](const operation& it) { return it.perform && it.shard == shard; };
       if (std::ranges::any_of(batch, is_there)) {
@@ -80,7 +80,7 @@ task<> converse(tcp::connection& peer, const sharded<store>& stores, std::size_t
 
 task<> serve(address local, sharded<store> stores, std::size_t command_limit,
              std::size_t pipeline_limit) {
-  co_await with_group([&](group& sweepers) {
+  co_await with_group([&](task_group& sweepers) {
     sweepers.spawn([&] { return stores.call_all(&store::sweep); });
     // Many clients write a whole pipeline before they read, so it has to wait somewhere.
     return tcp::serve(local,

@@ -155,7 +155,7 @@ result<bool> command_reader::read_array() {
     if (result<bool> found = read_line(line); !found || !*found) return found;
     const std::optional<std::int64_t> count = to_integer(line.substr(1));
     if (!count) return malformed("invalid multibulk length");
-    if (*count > most_words) return malformed(fmt::format("more than {} words", most_words));
+    if (*count > max_words) return malformed(fmt::format("more than {} words", max_words));
     missing_ = *count;
   }
   for (; missing_ > 0; --missing_) {

@@ -36,7 +36,7 @@ std::optional<std::int64_t> to_integer(std::string_view text);
 /// Cuts one connection's bytes into commands. It goes on where it stopped, however they arrive.
 class command_reader {
  public:
-  static constexpr std::int64_t most_words = 65'536;
+  static constexpr std::int64_t max_words = 65'536;
   static constexpr std::size_t longest_line = 65'536;
 
   explicit command_reader(std::size_t command_limit) noexcept : limit_(command_limit) {}

@@ -36,9 +36,9 @@ std::vector<http::field> end_to_end(std::vector<http::field> fields,
   std::vector<std::string_view> dropped(hop_by_hop.begin(), hop_by_hop.end());
   dropped.insert(dropped.end(), others.begin(), others.end());
   // Each name is compared with each field, so a sender must not be able to list thousands.
-  constexpr std::size_t most_dropped = 64;
+  constexpr std::size_t max_dropped = 64;
   for (auto [name, list] : fields) {
-    while (same_name(name, "connection") && !list.empty() && dropped.size() < most_dropped) {
+    while (same_name(name, "connection") && !list.empty() && dropped.size() < max_dropped) {
       const std::string_view word = list.substr(0, list.find_first_of(", \t"));
       if (!word.empty()) dropped.push_back(word);
       list.remove_prefix(std::min(word.size() + 1, list.size()));
@@ -50,18 +50,16 @@ std::vector<http::field> end_to_end(std::vector<http::field> fields,
   return fields;
 }
 
-/// Without the port, and without the brackets of IPv6.
 std::string host_of(const address& peer) {
-  if (peer.kind() == address::family::unix_socket) return "unknown";
-  std::string text = peer.to_string();
-  text.erase(text.rfind(':'));
-  return text.starts_with('[') ? text.substr(1, text.size() - 2) : text;
+  return peer.family() == address_family::unix_socket ? "unknown" : peer.host();
 }
+
+struct bad_body {};
 
 /// Too large, too slow or malformed. The mark tells the client's fault from the upstream's.
 task<buffer> read_or_mark(http::request& asked) {
   result<buffer> piece = co_await asked.read();
-  if (!piece && piece.error() != errc::cancelled) asked.context() = piece.error();
+  if (!piece && piece.error() != errc::cancelled) asked.attach(bad_body());
   co_return piece;
 }
 
@@ -136,7 +134,8 @@ struct proxy {
     result<http::client_response> got = co_await pool.send(std::move(onward));
     if (got) co_return relay(*std::move(got));
     // The server has its own answers for these.
-    if (asked.context().has_value() || got.error() == errc::cancelled) co_return got.error();
+    if (asked.attached<bad_body>() != nullptr || got.error() == errc::cancelled)
+      co_return got.error();
     if (now() >= next_warning) {
       next_warning = now() + 1s;
       log_warning("{}", got.error());
@@ -181,17 +180,17 @@ int main(int argc, char** argv) {
   duration timeout = limits.response_timeout;
   options.flags.add("--upstream", "URL", upstream, "the server behind this one", parse_origin);
   options.flags.require("--upstream");
-  options.flags.add("--upstream-connections", limits.most_connections_per_origin,
+  options.flags.add("--upstream-connections", limits.max_connections_per_origin,
                     "how many connections each shard may have to it", 1, 65'535);
-  options.flags.add("--upstream-queue", limits.most_waiters,
+  options.flags.add("--upstream-queue", limits.max_waiters,
                     "how many requests of a shard may wait for one; the rest get 503");
   options.flags.add("--upstream-timeout", "TIME", timeout,
                     "the longest wait for a connection, a response or more of a body",
                     time_between(1ms, 24h), format_duration);
 
   return run_app(argc, argv, options, [&](app& running) -> task<> {
-    limits.most_connections = limits.most_connections_per_origin;
-    limits.longest_wait = limits.connect_timeout = timeout;
+    limits.max_connections = limits.max_connections_per_origin;
+    limits.wait_timeout = limits.connect_timeout = timeout;
     limits.response_timeout = limits.body_timeout = timeout;
     const proxy forward{
         .pool = http::client(limits), .upstream = upstream, .tls_in_front = running.serves_tls()};

@@ -46,7 +46,7 @@ task<std::vector<bool>> inquirer::ask_all(std::function<void(shard&)> work) {
       asked[each] = true;
     }
     if (std::find(done.begin(), done.end(), false) == done.end() || now() >= deadline) break;
-    co_await sleep(1ms).or_fail();
+    co_await sleep_for(1ms).or_fail();
   }
   co_return done;
 }

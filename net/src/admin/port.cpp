@@ -48,7 +48,7 @@ task<> serve(address local, subject& shown, std::promise<result<address>>& opene
   // The socket is shared with the process that still serves, and that is the one to hear from.
   const program_facts& program = shown.program();
   while (program.is_successor && program.present_phase() != phase::serving) {
-    co_await sleep(5ms).or_fail();
+    co_await sleep_for(5ms).or_fail();
   }
   const auto serve_one = [&](tcp::connection& peer) { return clients.serve(peer); };
   co_await tcp::serve(*std::move(source), serve_one).or_fail();

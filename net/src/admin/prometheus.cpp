@@ -121,7 +121,7 @@ void add_shards(page& out, const reading& found) {
   const std::size_t counted =
       found.program->has_native_stack ? counter_count : std::to_underlying(first_native_counter);
   for (std::size_t number = 0; number != counted; ++number) {
-    const auto which = static_cast<counter>(number);
+    const auto which = static_cast<shard_counter>(number);
     add(
         fmt::format("pinshard_{}_total", pinshard::name_of(which)),
         [which](const shard_reading& each) { return each.source->tally()[which]; },

@@ -14,7 +14,7 @@
 namespace pinshard::detail::admin {
 namespace {
 
-constexpr std::size_t most_task_lines = 1000;
+constexpr std::size_t max_task_lines = 1000;
 
 constexpr std::string_view contents = R"(/metrics          for Prometheus
 /health           200 while the server serves and no shard is stalled
@@ -97,7 +97,7 @@ task<http::response> routes::tasks() {
     }
   }
   const auto draw = [&] {
-    for (const std::string& line : draw_task_tree(taken, most_task_lines)) {
+    for (const std::string& line : draw_task_tree(taken, max_task_lines)) {
       text += escaped(line) + "\n";
     }
     return text;

@@ -19,7 +19,7 @@ json describe(const time_histogram& times) {
 json describe(const shard_reading& shard) {
   json tally;
   for (std::size_t number = 0; number != counter_count; ++number) {
-    const auto which = static_cast<counter>(number);
+    const auto which = static_cast<shard_counter>(number);
     tally[std::string(pinshard::name_of(which))] = shard.source->tally()[which];
   }
   return {{"shard", shard.source->index()},

@@ -14,9 +14,11 @@
 namespace pinshard::detail::admin {
 namespace {
 
-std::uint64_t open_connections(const counters& tally) {
-  const std::uint64_t gone = tally[counter::connections_closed] + tally[counter::moves_out];
-  const std::uint64_t came = tally[counter::connections_opened] + tally[counter::moves_in];
+std::uint64_t open_connections(const shard_counters& tally) {
+  const std::uint64_t gone =
+      tally[shard_counter::connections_closed] + tally[shard_counter::moves_out];
+  const std::uint64_t came =
+      tally[shard_counter::connections_opened] + tally[shard_counter::moves_in];
   return came - std::min(came, gone);
 }
 

@@ -150,7 +150,7 @@ task<http::response> record_timeline(const subject& traced, inquirer& shards, du
   const std::size_t count = traced.shards().size();
   logs by_shard;
   while (by_shard.size() != count) {
-    by_shard.push_back(std::make_shared<trace_log>(most_trace_events / count));
+    by_shard.push_back(std::make_shared<trace_log>(max_trace_events / count));
   }
   const time_point began = now();
   recording whole{.program = traced.program().name,

@@ -13,7 +13,7 @@ namespace pinshard::detail::admin {
 
 inline constexpr duration longest_trace = 60s;
 /// Shared evenly among the shards.
-inline constexpr std::size_t most_trace_events = 500'000;
+inline constexpr std::size_t max_trace_events = 500'000;
 
 /// The response streams, and holds `turn` until it has.
 task<http::response> record_timeline(const subject& traced, inquirer& shards, duration length,

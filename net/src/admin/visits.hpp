@@ -19,11 +19,11 @@ class visits {
   task<> serve(tcp::connection& peer);
 
  private:
-  static constexpr std::size_t most_unhurried = 4;
+  static constexpr std::size_t max_unhurried = 4;
   static constexpr duration short_patience = 250ms;
 
   routes answers_;
-  semaphore unhurried_{most_unhurried};
+  semaphore unhurried_{max_unhurried};
 };
 
 }  // namespace pinshard::detail::admin

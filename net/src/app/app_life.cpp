@@ -9,6 +9,10 @@ void app::start_in_background(task<> work, const void* caller) {
   life_->start_in_background(std::move(work), caller);
 }
 
+void app::stop() noexcept {
+  life_->stop();
+}
+
 bool app::serves_tls() const noexcept {
   return life_->serves_tls();
 }
@@ -17,7 +21,7 @@ namespace detail {
 
 task<> app_life::run() {
   background_.resize(shard_count());
-  note((co_await with_group([this](group& both) -> task<> {
+  note((co_await with_group([this](task_group& both) -> task<> {
          foreground_ = &both;
          both.spawn([this] { return shielded(run_background()); });
          note((co_await run_foreground()).error());
@@ -41,7 +45,7 @@ task<> app_life::run_foreground() {
 }
 
 task<> app_life::run_background() {
-  return with_group([this](group& hosts) -> task<> {
+  return with_group([this](task_group& hosts) -> task<> {
     hosts.spawn([this] { return on_every_shard([this] { return host_background(); }); });
     co_await main_ended_.wait().or_fail();
     hosts.cancel();
@@ -50,21 +54,21 @@ task<> app_life::run_background() {
 
 task<> app_life::host_background() {
   local_server_defaults() = settings_->servers;
-  return with_group([this](group& background) -> task<> {
+  return with_group([this](task_group& background) -> task<> {
     background_[this_shard()] = &background;
     const auto report_ready = [this] {
       if (++hosts_ready_ == shard_count()) all_hosts_ready_.set();
     };
     // Each of these can only be cancelled, which is what ends a host.
     (void)co_await call_on(0, report_ready);
-    (void)co_await sleep(forever);
+    (void)co_await sleep_for(forever);
     background_[this_shard()] = nullptr;
   });
 }
 
 void app_life::start_in_background(task<> work, const void* caller) {
   // Shards stop at different moments, so a caller cannot know that it is too late.
-  if (group* host = background_[this_shard()]) {
+  if (task_group* host = background_[this_shard()]) {
     host->spawn_from(caller, &app_life::supervise, this, std::move(work));
   }
 }

@@ -44,7 +44,7 @@ namespace {
 
 constexpr std::size_t largest_file = std::size_t{64} * 1024;
 /// Each can nest a table, which toml++ does not limit and then walks by recursion.
-constexpr std::ptrdiff_t most_dots = 4096;
+constexpr std::ptrdiff_t max_dots = 4096;
 
 error mistake(std::string what) {
   return {errc::invalid_argument, std::move(what)};
@@ -65,8 +65,8 @@ result<std::string> contents_of(const std::string& path) {
   if (size > largest_file) return mistake("it is larger than " + format_size(largest_file));
   text.resize(size);
   if (text.contains('\0')) return mistake("it is UTF-16, or not text at all: save it as UTF-8");
-  if (std::ranges::count(text, '.') > most_dots) {
-    return mistake(fmt::format("it has over {} dots, and so may be nested too deeply", most_dots));
+  if (std::ranges::count(text, '.') > max_dots) {
+    return mistake(fmt::format("it has over {} dots, and so may be nested too deeply", max_dots));
   }
   return text;
 }

@@ -6,6 +6,7 @@
 #include "config_printer.hpp"
 #include "environment.hpp"
 
+#include <algorithm>
 #include <ranges>
 
 namespace pinshard::detail {
@@ -14,6 +15,14 @@ namespace {
 flag_set joined(flag_set first, const flag_set& second) {
   for (const flag& each : second.all()) first.add(each);
   return first;
+}
+
+/// The program's own win, so that a setting which the library gains can break no program.
+flag_set with_standard(flag_set own, const flag_set& standard) {
+  for (const flag& each : standard.all()) {
+    if (std::ranges::find(own.all(), each.name, &flag::name) == own.all().end()) own.add(each);
+  }
+  return own;
 }
 
 assignments joined(assignments weaker, const assignments& stronger) {
@@ -53,7 +62,7 @@ result<std::string> configure(std::span<const char* const> arguments, const app_
                               const program_description& program, app_settings& settings) {
   file_choice file;
   const flag_set about_file = file.flags(options.server);
-  const flag_set flags = joined(options.flags, standard_flags(settings, options.server));
+  const flag_set flags = with_standard(options.flags, standard_flags(settings, options.server));
   const flag_set all = joined(flags, about_file);
 
   const auto typed = split_command_line(arguments, all, program);

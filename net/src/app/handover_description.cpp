@@ -15,7 +15,7 @@ constexpr std::string_view asked_prefix = "asked=";
 
 /// A path may hold spaces, and its socket tells it anyway.
 bool is_worth_telling(const address& asked) noexcept {
-  return asked.kind() != address::family::unix_socket;
+  return asked.family() != address_family::unix_socket;
 }
 
 void read_word(std::string_view word, passed_descriptor& into) {

@@ -68,8 +68,9 @@ result<runtime> start(const detail::app_settings& settings) {
 /// No tool of the kernel's sees these packets.
 void log_packet_counts(const runtime& stopped) {
   std::string counts;
-  for (auto number = std::to_underlying(first_native_counter); number != counter_count; ++number) {
-    const auto which = static_cast<counter>(number);
+  for (auto number = std::to_underlying(detail::first_native_counter);
+       number != detail::counter_count; ++number) {
+    const auto which = static_cast<shard_counter>(number);
     std::uint64_t sum = 0;
     for (unsigned shard = 0; shard != stopped.shard_count(); ++shard) {
       sum += stopped.counters_of(shard)[which];
@@ -125,7 +126,7 @@ int live(const detail::program_description& about, const app_options& options,
   for (const std::string& warning : settings.warnings) log_warning("{}", warning);
   for (const std::string& warning : shards->warnings()) log_warning("{}", warning);
 
-  detail::app_life life(options, settings, main);
+  detail::app_life life(options, settings, main, signals.source());
   std::optional<detail::oversight> overseen;
   if (restarts) {
     const result<> opened =

@@ -26,7 +26,7 @@ using kinds::size;
 using kinds::time;
 using kinds::time_or_never;
 
-constexpr std::int64_t most_connections = 1'000'000'000;
+constexpr std::int64_t max_connections = 1'000'000'000;
 
 /// The default is what `target` holds now. In `help`, "{}" stands for the kind's range.
 template <class Value>
@@ -63,7 +63,7 @@ kind<uring_features> features_to_avoid() {
 
 result<address> parse_gateway(std::string_view text) {
   auto host = address::parse(std::string(text) + ":0");
-  if (host && host->kind() == address::family::ipv4) return host;
+  if (host && host->family() == address_family::ipv4) return host;
   return error(errc::invalid_argument, in_quotes(text) + " is not an IPv4 address");
 }
 
@@ -98,7 +98,7 @@ void declare_serving(flag_set& flags, app_settings& settings) {
        },
        .default_value = settings.listen.to_string()});
   declare(flags, "--max-connections", servers.max_connections,
-          or_unset(count<std::size_t>(1, most_connections)),
+          or_unset(count<std::size_t>(1, max_connections)),
           "accepting pauses at this many. auto is what the limit on open files allows");
   declare(flags, "--idle-timeout", servers.idle_timeout, time_or_never(),
           "drops a peer that is silent for this long. 0 never does");
@@ -116,7 +116,7 @@ void declare_serving(flag_set& flags, app_settings& settings) {
 void declare_tcp(flag_set& flags, server_defaults& servers) {
   const auto queue_size = size(1, buffer::max_size);
   flags.heading("TCP connections");
-  declare(flags, "--backlog", servers.backlog, count<unsigned>(1, most_backlog),
+  declare(flags, "--backlog", servers.backlog, count<unsigned>(1, max_backlog),
           "how many may wait to be accepted, {} and within net.core.somaxconn");
   declare(flags, "--input-limit", servers.input_limit, queue_size,
           "a connection stops receiving at this many unread bytes, {}");
@@ -165,7 +165,7 @@ result<> check_tls(const app_settings& settings) {
 }
 
 void declare_http(flag_set& flags, request_limits& limits) {
-  const auto head_size = size(request_limits::least_head, request_limits::most_head);
+  const auto head_size = size(request_limits::min_head, request_limits::max_head);
   flags.heading("HTTP requests");
   declare(flags, "--http-line-limit", limits.line_limit, head_size, "the longest request line, {}");
   declare(flags, "--http-header-limit", limits.header_limit, head_size,
@@ -174,8 +174,8 @@ void declare_http(flag_set& flags, request_limits& limits) {
   declare(flags, "--http-header-timeout", limits.header_timeout, time_or_never(),
           "the most time from a request's first byte to the end of its header. 0 is no limit");
   declare(flags, "--http-body-timeout", limits.body_timeout, time_or_never(),
-          "how far a body may fall behind --http-least-body-rate. 0 is no limit");
-  declare(flags, "--http-least-body-rate", limits.least_body_rate, size(),
+          "how far a body may fall behind --http-min-body-rate. 0 is no limit");
+  declare(flags, "--http-min-body-rate", limits.min_body_rate, size(),
           "bytes a second. With 0, --http-body-timeout is the longest silence");
 }
 
@@ -221,20 +221,19 @@ void declare_shards(flag_set& flags, runtime_options& runtime) {
   declare(flags, "--steal", runtime.steal, on_or_off(),
           "whether idle shards take jobs from busy ones");
   declare(flags, "--slice", runtime.slice,
-          time(runtime_options::shortest_slice, runtime_options::longest_slice),
+          time(runtime_options::min_slice, runtime_options::max_slice),
           "how long a shard runs jobs before it turns to its I/O again, {}");
-  declare(flags, "--longest-turn", runtime.limits.longest_turn, time_or_never(),
+  declare(flags, "--max-turn", runtime.limits.max_turn, time_or_never(),
           "how long tasks that have proved slow may run between two looks at I/O and timers. 0 is "
           "no limit");
   declare(flags, "--blocking-threads", runtime.blocking_threads,
-          count<unsigned>(1, runtime_options::most_blocking_threads),
+          count<unsigned>(1, runtime_options::max_blocking_threads),
           "the most threads that make blocking calls at once, {}");
   declare(flags, "--pool-size", runtime.pool_bytes, or_unset(size()),
           "freed memory that a shard keeps for each size of frame or buffer. auto is " +
               format_size(usual_pool_bytes) +
               ", and 0 under AddressSanitizer, so that it sees every lifetime");
-  declare(flags, "--queue-memory", runtime.limits.queue_memory,
-          size(load_limits::least_queue_memory),
+  declare(flags, "--queue-memory", runtime.limits.queue_memory, size(load_limits::min_queue_memory),
           "what the queues of a shard's connections may hold together, {}");
 }
 
@@ -245,11 +244,11 @@ void declare_driver(flag_set& flags, driver_options& driver) {
               {{"auto", backend::automatic}, {"uring", backend::uring}, {"epoll", backend::epoll}}),
           "how shards talk to it. auto is io_uring where that can be had, and else epoll");
   declare(flags, "--ring-entries", driver.ring_entries,
-          count<unsigned>(driver_options::least_ring_entries, driver_options::most_ring_entries),
+          count<unsigned>(driver_options::min_ring_entries, driver_options::max_ring_entries),
           "operations that one entry into the kernel can carry, {}");
   declare(
       flags, "--receive-buffers", driver.receive_buffers,
-      count<unsigned>(1, driver_options::most_receive_buffers),
+      count<unsigned>(1, driver_options::max_receive_buffers),
       "the most 20 KiB buffers that a shard lends the kernel, {}. It adds them as it needs them");
   declare(flags, "--uring-without", driver.features, features_to_avoid(),
           "io_uring features to leave unused: registered-ring, receive-cap, direct-descriptors, "
@@ -267,17 +266,16 @@ flag_set dpdk_flags(dpdk_options& dpdk) {
             native_network::parse);
   flags.add("--gateway", "ADDRESS", dpdk.network.gateway, "the router for peers beyond that subnet",
             parse_gateway);
-  declare(flags, "--mtu", dpdk.mtu,
-          count<unsigned>(dpdk_options::least_mtu, dpdk_options::most_mtu),
+  declare(flags, "--mtu", dpdk.mtu, count<unsigned>(dpdk_options::min_mtu, dpdk_options::max_mtu),
           "the largest IP packet, {}");
   declare(flags, "--packets", dpdk.packets_per_shard,
-          count<unsigned>(dpdk_options::fewest_packets, dpdk_options::most_packets),
+          count<unsigned>(dpdk_options::min_packets, dpdk_options::max_packets),
           "the size of each shard's pool of packets, {}");
   declare(flags, "--native-connections", dpdk.limits.connections,
-          count<std::size_t>(1, most_connections),
+          count<std::size_t>(1, max_connections),
           "the most connections on a shard, in any state. Beyond it SYNs are ignored");
   declare(flags, "--native-time-wait", dpdk.limits.resting_connections,
-          count<std::size_t>(0, most_connections),
+          count<std::size_t>(0, max_connections),
           "the most connections that a shard keeps in TIME_WAIT");
   declare(flags, "--native-reassembly", dpdk.limits.out_of_order_bytes, size(),
           "the most that a shard holds of data that came out of order");

@@ -10,7 +10,7 @@
 namespace pinshard::detail {
 namespace {
 
-constexpr std::size_t most_slips = 2;
+constexpr std::size_t max_slips = 2;
 
 std::string folded(std::string_view name) {
   std::string plain(name.substr(std::min(name.find_first_not_of('-'), name.size())));
@@ -43,15 +43,15 @@ std::size_t edits_between(std::string_view from, std::string_view to) {
 
 suggestion nearest(std::string_view typed, std::span<const std::string> names) {
   const std::string wanted = folded(typed);
-  const std::size_t slips = std::clamp<std::size_t>(wanted.size() / 3, 1, most_slips);
+  const std::size_t slips = std::clamp<std::size_t>(wanted.size() / 3, 1, max_slips);
   suggestion best;
   std::size_t fewest = std::numeric_limits<std::size_t>::max();
   for (const std::string& name : names) {
     const std::string candidate = folded(name);
     std::size_t edits = edits_between(wanted, candidate);
     // Half a name, such as "drain", is many edits away from the whole and still means it.
-    if (wanted.size() > most_slips && candidate.contains(wanted)) {
-      edits = std::min(edits, most_slips);
+    if (wanted.size() > max_slips && candidate.contains(wanted)) {
+      edits = std::min(edits, max_slips);
     }
     if (edits >= fewest) continue;
     fewest = edits;

@@ -1,8 +1,6 @@
 // Times, sizes and choices, with their ranges.
 #include "value_kinds.hpp"
 
-#include "spelling.hpp"
-
 #include <fmt/format.h>
 
 namespace pinshard::detail::kinds {
@@ -47,15 +45,6 @@ kind<std::uint64_t> size() {
 
 kind<std::uint64_t> size(std::uint64_t least, std::optional<std::uint64_t> most) {
   return bounded(size(), least, most);
-}
-
-result<std::size_t> position_among(std::span<const std::string> words, std::string_view text) {
-  const auto found = std::ranges::find(words, text);
-  if (found != words.end()) return static_cast<std::size_t>(found - words.begin());
-  const suggestion meant = nearest(text, words);
-  return error(errc::invalid_argument,
-               fmt::format("{} is not one of {}{}", in_quotes(text), fmt::join(words, ", "),
-                           meant.likely ? " (did you mean " + meant.name + "?)" : ""));
 }
 
 kind<bool> on_or_off() {

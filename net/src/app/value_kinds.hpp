@@ -3,7 +3,7 @@
 
 #include "../text.hpp"
 
-#include <pinshard/net/units.hpp>
+#include <pinshard/net/flags.hpp>
 
 #include <fmt/core.h>
 
@@ -45,9 +45,6 @@ kind<Count> count(std::int64_t least, std::int64_t most) {
           .format = [](Count value) { return std::to_string(value); },
           .range = fmt::format("from {} to {}", least, most)};
 }
-
-/// The error lists the words, and says which was likely meant.
-result<std::size_t> position_among(std::span<const std::string> words, std::string_view text);
 
 template <class Value>
 kind<Value> one_of(const std::vector<std::pair<std::string, Value>>& choices) {

@@ -67,7 +67,7 @@ task<value_of_call<Change, key_lock&>> under_lock(key_files files, Change change
   outcome last = co_await run_blocking_in(lane::framework, attempt);
   for (duration pause = first_pause; last.error() == std::errc::operation_would_block;
        pause = std::min(2 * pause, longest_pause)) {
-    (void)co_await sleep(pause);  // if that is cancelled, so is the attempt
+    (void)co_await sleep_for(pause);  // if that is cancelled, so is the attempt
     last = co_await run_blocking_in(lane::framework, attempt);
     if (last.error() == errc::cancelled) {
       last = error(errc::timed_out, "another process keeps a lock on " + files.lease());

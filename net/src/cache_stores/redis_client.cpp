@@ -18,7 +18,7 @@
 namespace pinshard::detail {
 namespace {
 
-constexpr std::size_t most_connections = 8;
+constexpr std::size_t max_connections = 8;
 
 template <auto Free>
 struct freed_by {
@@ -142,8 +142,8 @@ struct redis_client::request {
 };
 
 redis_client::redis_client(redis_location server)
-    : server_(std::move(server)), idle_(most_connections) {
-  while (idle_.size() < most_connections) idle_.try_send(nullptr).value();
+    : server_(std::move(server)), idle_(max_connections) {
+  while (idle_.size() < max_connections) idle_.try_send(nullptr).value();
 }
 
 redis_client::~redis_client() = default;

@@ -27,8 +27,8 @@ constexpr int frame_register = 6;
 constexpr int stack_register = 7;
 #endif
 
-constexpr std::size_t most_stack_words = std::size_t{32} * 1024;
-constexpr int most_guesses = 200;
+constexpr std::size_t max_stack_words = std::size_t{32} * 1024;
+constexpr int max_guesses = 200;
 
 /// Every thread but the main one has the same.
 std::uintptr_t outermost_frame() {
@@ -119,7 +119,7 @@ call_stack unwind_by_guessing(stopped_thread& thread, Dwfl* session) {
   int guesses = 0;
   for (std::size_t at = 0; at + 1 < thread.words.size() && !thread.reached_the_start; ++at) {
     if (!looks_like_a_frame(thread, at, session)) continue;
-    if (++guesses > most_guesses) break;
+    if (++guesses > max_guesses) break;
     thread.frame_pointer = thread.address_of(at);
     unwind(thread, session);
   }
@@ -154,9 +154,9 @@ std::optional<call_stack> stack_of_blocked(pid_t thread, const program_image& im
       .id = thread, .stack_pointer = from_the_end(2), .program_counter = from_the_end(1)};
 
   const descriptor memory(open("/proc/self/mem", O_RDONLY | O_CLOEXEC));
-  stopped.words.resize(most_stack_words);
+  stopped.words.resize(max_stack_words);
   const ssize_t got =
-      pread(memory.number(), stopped.words.data(), most_stack_words * sizeof(Dwarf_Word),
+      pread(memory.number(), stopped.words.data(), max_stack_words * sizeof(Dwarf_Word),
             static_cast<off_t>(stopped.stack_pointer));
   if (got <= 0 ||
       !dwfl_attach_state(image.session(), nullptr, getpid(), &from_the_copy, &stopped)) {

@@ -21,7 +21,7 @@ using std::chrono::steady_clock;
 constexpr unsigned looks_per_threshold = 4;
 constexpr int reports_at_once = 5;
 constexpr duration between_reports = 12s;
-constexpr std::size_t most_lines = 40;
+constexpr std::size_t max_lines = 40;
 
 /// Never destroyed, since a shard may be about to post it when the detector ends.
 sem_t& bell() {
@@ -41,7 +41,7 @@ std::vector<std::string> describe(const call_stack& stack, const program_image& 
       const bool is_loop = place.function.starts_with("pinshard::detail::shard::run_") ||
                            place.function.ends_with("::coroutine_handle::resume") ||
                            place.function == "pinshard::detail::shard::step";
-      if (lines.size() == most_lines || (is_loop && !lines.empty())) return lines;
+      if (lines.size() == max_lines || (is_loop && !lines.empty())) return lines;
       lines.push_back(place.function);
       if (!place.path.empty()) lines.back() += " at " + short_place(place.path, place.line);
     }
@@ -112,7 +112,7 @@ void stall_detector::watch() {
 bool stall_detector::look_at(watched& one) {
   const moment now = steady_clock::now();
   const bool idle = one.target->load().idle();
-  const std::uint64_t turns = one.target->tally()[counter::turns];
+  const std::uint64_t turns = one.target->tally()[shard_counter::turns];
   const bool moved = std::exchange(one.turns, turns) != turns;
   if (moved || idle) {
     if (std::exchange(one.reported, false)) {
@@ -153,7 +153,8 @@ void stall_detector::report(watched& one) {
   const program_image image;
   const std::optional<call_stack> blocked = stack_of_blocked(one.thread, image);
   call_stack stack = blocked ? *blocked : stack_of_running(one.thread);
-  const bool over = one.target->tally()[counter::turns] != one.turns || one.target->load().idle();
+  const bool over =
+      one.target->tally()[shard_counter::turns] != one.turns || one.target->load().idle();
   if (over) stack.clear();
   const std::vector<std::string> lines = describe(stack, image);
 

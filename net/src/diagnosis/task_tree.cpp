@@ -129,16 +129,16 @@ void draw(const branch& parent, std::vector<std::string>& lines) {
 
 }  // namespace
 
-std::vector<std::string> draw_task_tree(std::span<const census> shards, std::size_t most_lines) {
+std::vector<std::string> draw_task_tree(std::span<const census> shards, std::size_t max_lines) {
   strand_labels labels;
   branch root;
   grow(root, link_strands(shards), labels);
 
   std::vector<std::string> lines{row("count", "waiting for", "longest", "shortest", "", "task")};
   draw(root, lines);
-  if (const std::size_t drawn = lines.size() - 1; drawn > most_lines) {
-    lines.resize(1 + most_lines);
-    lines.push_back(fmt::format("and {} more lines", drawn - most_lines));
+  if (const std::size_t drawn = lines.size() - 1; drawn > max_lines) {
+    lines.resize(1 + max_lines);
+    lines.push_back(fmt::format("and {} more lines", drawn - max_lines));
   }
   std::size_t left_out = 0;
   for (const census& each : shards) left_out += each.left_out();

@@ -10,9 +10,9 @@
 
 namespace pinshard::detail {
 
-/// A heading and up to `most_lines` lines, the largest branch first, and then what was left out. It
+/// A heading and up to `max_lines` lines, the largest branch first, and then what was left out. It
 /// reads the program's symbols, so it is not for a shard that serves.
 [[nodiscard]] std::vector<std::string> draw_task_tree(std::span<const census> shards,
-                                                      std::size_t most_lines);
+                                                      std::size_t max_lines);
 
 }  // namespace pinshard::detail

@@ -19,7 +19,7 @@ constexpr duration resolution_delay = 50ms;
 constexpr duration attempt_delay = 250ms;
 
 constexpr std::size_t most_at_once = 32;
-constexpr std::size_t most_reported = 16;
+constexpr std::size_t max_reported = 16;
 
 /// Such a failure says that this machine lacks an IP version, and nothing about the host.
 bool is_our_own_lack(const error& failure) {
@@ -32,18 +32,18 @@ class contest {
  public:
   /// `first` is the family to begin with, if there is a choice.
   contest(detail::name_lookup& lookup, std::uint16_t port, const options& settings,
-          address::family first) noexcept
+          address_family first) noexcept
       : lookup_(&lookup), settings_(&settings), port_(port), preferred_(first) {}
 
   task<connection> run(const std::string& target) {
-    const result<> ended = co_await with_group([this](group& all) { return direct(all); });
+    const result<> ended = co_await with_group([this](task_group& all) { return direct(all); });
     if (winner_) co_return *std::move(winner_);
     if (!ended) co_return ended.error();
     co_return verdict(target);
   }
 
  private:
-  task<> direct(group& all) {
+  task<> direct(task_group& all) {
     all.spawn([this] { return follow_lookup(); });
     while (!winner_) {
       news_.reset();
@@ -70,7 +70,7 @@ class contest {
   void take_new_addresses() {
     for (; taken_ != lookup_->found().size(); ++taken_) {
       const address& found = lookup_->found()[taken_];
-      if (settings_->source && settings_->source->kind() != found.kind()) continue;
+      if (settings_->source && settings_->source->family() != found.family()) continue;
       untried_.push_back(found.with_port(port_));
       first_answer_ = std::min(first_answer_, now());
     }
@@ -83,11 +83,11 @@ class contest {
   }
 
   /// The families take turns, so that a broken one costs one delay at a time.
-  void start_next(group& all) {
-    auto chosen = std::ranges::find(untried_, preferred_, &address::kind);
+  void start_next(task_group& all) {
+    auto chosen = std::ranges::find(untried_, preferred_, &address::family);
     if (chosen == untried_.end()) chosen = untried_.begin();
-    const bool ipv6 = chosen->kind() == address::family::ipv6;
-    preferred_ = ipv6 ? address::family::ipv4 : address::family::ipv6;
+    const bool ipv6 = chosen->family() == address_family::ipv6;
+    preferred_ = ipv6 ? address_family::ipv4 : address_family::ipv6;
     all.spawn([this, peer = *chosen] { return attempt(peer); });
     untried_.erase(chosen);
     ++running_;
@@ -115,11 +115,11 @@ class contest {
           fmt::format("connecting to {}: it has no address of the source's IP version", target)};
     }
     std::string said;
-    for (std::size_t i = 0; i != std::min(failures_.size(), most_reported); ++i) {
+    for (std::size_t i = 0; i != std::min(failures_.size(), max_reported); ++i) {
       said += (i == 0 ? "" : "; ") + failures_[i].message();
     }
-    if (failures_.size() > most_reported) {
-      said += fmt::format("; and {} more", failures_.size() - most_reported);
+    if (failures_.size() > max_reported) {
+      said += fmt::format("; and {} more", failures_.size() - max_reported);
     }
     if (unanswered) said += "; " + unanswered.message();
     const auto telling = std::ranges::find_if_not(failures_, is_our_own_lack);
@@ -130,7 +130,7 @@ class contest {
   detail::name_lookup* lookup_;
   const options* settings_;
   std::uint16_t port_;
-  address::family preferred_;
+  address_family preferred_;
   std::size_t taken_ = 0;
   std::vector<address> untried_;
   std::size_t running_ = 0;
@@ -156,7 +156,7 @@ task<connection> connect(std::string host_and_port, options settings) {
   const std::shared_ptr<detail::name_cache> names = detail::name_cache::of_this_shard();
   const auto lookup = co_await names->find(host).or_fail();
   // A server that is told to listen on localhost takes 127.0.0.1.
-  const auto first = detail::is_localhost(host) ? address::family::ipv4 : address::family::ipv6;
+  const auto first = detail::is_localhost(host) ? address_family::ipv4 : address_family::ipv6;
   co_return co_await detail::connect_to_any(*lookup, port->port(), std::move(settings), first,
                                             std::move(host_and_port));
 }
@@ -166,7 +166,7 @@ task<connection> connect(std::string host_and_port, options settings) {
 namespace pinshard::detail {
 
 task<tcp::connection> connect_to_any(name_lookup& lookup, std::uint16_t port, tcp::options settings,
-                                     address::family first, std::string target) {
+                                     address_family first, std::string target) {
   tcp::contest addresses(lookup, port, settings, first);
   co_return co_await addresses.run(target);
 }

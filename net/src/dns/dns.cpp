@@ -14,9 +14,9 @@ task<std::vector<address>> look_up_in(std::shared_ptr<detail::name_cache> names,
   while (!asked->done()) co_await asked->next_change().or_fail();
   if (asked->found().empty()) co_return asked->failure();
   std::vector<address> all;
-  for (const auto wanted : {address::family::ipv6, address::family::ipv4}) {
+  for (const auto wanted : {address_family::ipv6, address_family::ipv4}) {
     for (const address& each : asked->found()) {
-      if (each.kind() == wanted) all.push_back(each.with_port(port));
+      if (each.family() == wanted) all.push_back(each.with_port(port));
     }
   }
   co_return all;

@@ -11,7 +11,7 @@ namespace {
 
 // RFC 1035, section 2.3.4.
 constexpr std::size_t longest_name = 253;
-constexpr std::size_t longest_label = 63;
+constexpr std::size_t max_label_size = 63;
 
 std::string_view without_root(std::string_view name) noexcept {
   return name.ends_with('.') ? name.substr(0, name.size() - 1) : name;
@@ -42,7 +42,7 @@ result<std::string> normal_host_name(std::string_view host) {
   }
   if (without_root(name).size() > longest_name) return wrong("it may have at most 253 characters");
   for (const auto label : std::views::split(without_root(name), '.')) {
-    if (label.empty() || label.size() > longest_label) {
+    if (label.empty() || label.size() > max_label_size) {
       return wrong("each part between dots must have from 1 to 63 characters");
     }
   }

@@ -17,7 +17,7 @@ namespace {
 
 constexpr const char* off_shard = "a dns::resolver was used off its shard";
 /// So that the size of an entry is bounded too.
-constexpr std::size_t most_addresses_kept = 256;
+constexpr std::size_t max_addresses_kept = 256;
 
 }  // namespace
 
@@ -43,12 +43,12 @@ class name_cache::runner final : public strand, public list_node<runner> {
   }
 
  private:
-  unstarted_task make_task() override { return lookup_->run(std::move(settings_)).release(); }
+  unstarted_task make_task() override { return frame_of(lookup_->run(std::move(settings_))); }
 
   void on_finished(error outcome) noexcept override {
     lookup_->conclude(outcome);
     if (lookup_->found().empty() && !cancelled()) {
-      shard::current().tally().add(counter::name_failures);
+      shard::current().tally().add(shard_counter::name_failures);
     }
     if (owner_ != nullptr) {
       owner_->pending_.erase(lookup_->name());
@@ -108,14 +108,14 @@ result<std::shared_ptr<name_lookup>> name_cache::find(std::string_view host) {
   if (is_simulated()) {
     return error(errc::unsupported, "the simulator has no DNS: use an IP address").during(doing);
   }
-  if (pending_.size() >= settings_.most_pending) {
+  if (pending_.size() >= settings_.max_pending) {
     return error(errc::limit_exceeded,
-                 fmt::format("{}: {} other names are pending, which is dns::options::most_pending",
+                 fmt::format("{}: {} other names are pending, which is dns::options::max_pending",
                              doing, pending_.size()));
   }
   auto* started = new runner(*this, *std::move(name));
   shard::current().service<service>().running.push_back(*started);
-  shard::current().tally().add(counter::name_lookups);
+  shard::current().tally().add(shard_counter::name_lookups);
   schedule(*started);
   pending_.emplace(started->lookup()->name(), started);
   return started->lookup();
@@ -135,10 +135,10 @@ std::shared_ptr<name_lookup> name_cache::recall(std::string_view name) {
 
 void name_cache::remember(std::shared_ptr<name_lookup> ended) {
   const std::size_t count = ended->found().size();
-  if (count == 0 || count > most_addresses_kept || ended->expiry() <= now()) return;
+  if (count == 0 || count > max_addresses_kept || ended->expiry() <= now()) return;
   latest_first_.push_front(std::move(ended));
   kept_.emplace(latest_first_.front()->name(), latest_first_.begin());
-  if (kept_.size() > settings_.most_cached) forget(std::prev(latest_first_.end()));
+  if (kept_.size() > settings_.max_cached) forget(std::prev(latest_first_.end()));
 }
 
 void name_cache::forget(by_recency::iterator which) noexcept {
@@ -160,8 +160,8 @@ result<> check(const dns::options& settings) {
   if (settings.attempts < 1 || settings.attempts > 10) {
     return wrong("attempts must be from 1 to 10");
   }
-  if (settings.most_pending == 0) return wrong("most_pending must be at least 1");
-  if (settings.longest_ttl < 0ns) return wrong("longest_ttl must not be negative");
+  if (settings.max_pending == 0) return wrong("max_pending must be at least 1");
+  if (settings.max_ttl < 0ns) return wrong("max_ttl must not be negative");
   return {};
 }
 

@@ -42,14 +42,14 @@ result<local_knowledge> consult_files(const std::string& name) {
 }  // namespace
 
 task<> name_lookup::run(dns::options settings) {
-  expire_within(settings.longest_ttl);
+  expire_within(settings.max_ttl);
   const local_knowledge known =
       co_await run_blocking_in(lane::framework, consult_files, name_).or_fail();
   if (!known.listed.addresses.empty()) add({known.listed.addresses, brief_life});
   for (const std::string& absolute : known.to_ask) {
     expect_answers();
-    co_await with_group([&](group& both) {
-      for (const auto wanted : {address::family::ipv6, address::family::ipv4}) {
+    co_await with_group([&](task_group& both) {
+      for (const auto wanted : {address_family::ipv6, address_family::ipv4}) {
         both.spawn(
             [this, &absolute, wanted, &settings] { return ask(absolute, wanted, settings); });
       }
@@ -59,13 +59,13 @@ task<> name_lookup::run(dns::options settings) {
   }
 }
 
-task<> name_lookup::ask(const std::string& absolute, address::family wanted,
+task<> name_lookup::ask(const std::string& absolute, address_family wanted,
                         const dns::options& settings) {
   take_answer(wanted, co_await ask_name_servers(absolute, wanted, settings));
 }
 
-void name_lookup::take_answer(address::family asked, const result<name_records>& answer) {
-  if (asked == address::family::ipv6) awaits_ipv6_ = false;
+void name_lookup::take_answer(address_family asked, const result<name_records>& answer) {
+  if (asked == address_family::ipv6) awaits_ipv6_ = false;
   if (answer) {
     add(*answer);
   } else if (!failure_) {

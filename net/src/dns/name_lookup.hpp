@@ -24,7 +24,7 @@ class name_lookup {
 
   /// The steps of run(), for each name that it asks about.
   void expect_answers() noexcept { awaits_ipv6_ = true; }
-  void take_answer(address::family asked, const result<name_records>& answer);
+  void take_answer(address_family asked, const result<name_records>& answer);
 
   /// In the order of their arrival, with port 0. It only grows.
   [[nodiscard]] const std::vector<address>& found() const noexcept { return found_; }
@@ -42,7 +42,7 @@ class name_lookup {
   }
 
  private:
-  task<> ask(const std::string& absolute, address::family wanted, const dns::options& settings);
+  task<> ask(const std::string& absolute, address_family wanted, const dns::options& settings);
   void add(const name_records& more);
   void expire_within(duration span) noexcept;
 

@@ -15,7 +15,7 @@ result<name_records> find_in_hosts_file(const std::string& name);
 
 /// No addresses if the servers say that it has none of that family. `settings` must stay until the
 /// task has ended.
-task<name_records> ask_name_servers(std::string name, address::family wanted,
+task<name_records> ask_name_servers(std::string name, address_family wanted,
                                     const dns::options& settings);
 
 }  // namespace pinshard::detail

@@ -154,7 +154,7 @@ class query {
   }
 
   task<> until_a_socket_is_ready() {
-    return with_group([this](group& waits) -> task<> {
+    return with_group([this](task_group& waits) -> task<> {
       for (const interest each : interests_) {
         waits.spawn([this, each, &waits]() -> task<> {
           co_await descriptor_waiter(each.socket, each.wanted).or_fail();
@@ -162,7 +162,7 @@ class query {
           waits.cancel();
         });
       }
-      co_await sleep(forever).or_fail();
+      co_await sleep_for(forever).or_fail();
     });
   }
 
@@ -200,10 +200,10 @@ result<name_records> find_in_hosts_file(const std::string& name) {
   return asked.take_records();
 }
 
-task<name_records> ask_name_servers(std::string name, address::family wanted,
+task<name_records> ask_name_servers(std::string name, address_family wanted,
                                     const dns::options& settings) {
   query asked;
-  const int family = wanted == address::family::ipv6 ? AF_INET6 : AF_INET;
+  const int family = wanted == address_family::ipv6 ? AF_INET6 : AF_INET;
   asked.start(name, family, query::source::name_servers, settings);
   const int status = co_await asked.finish().or_fail();
   if (status == ARES_SUCCESS || status == ARES_ENOTFOUND || status == ARES_ENODATA) {

@@ -16,7 +16,7 @@ result<name_records> find_in_hosts_file(const std::string& /*name*/) {
   return missing();
 }
 
-task<name_records> ask_name_servers(std::string /*name*/, address::family /*wanted*/,
+task<name_records> ask_name_servers(std::string /*name*/, address_family /*wanted*/,
                                     const dns::options& /*settings*/) {
   co_return missing();
 }

@@ -16,7 +16,7 @@
 namespace pinshard::detail {
 namespace {
 
-constexpr unsigned most_ndots = 15;
+constexpr unsigned max_ndots = 15;
 
 struct search_rules {
   std::vector<std::string> domains;
@@ -35,7 +35,7 @@ void take_options(std::span<const std::string> options, search_rules& rules) {
   for (const std::string& each : options) {
     if (!each.starts_with(prefix)) continue;
     std::from_chars(each.data() + prefix.size(), each.data() + each.size(), rules.ndots);
-    rules.ndots = std::min(rules.ndots, most_ndots);
+    rules.ndots = std::min(rules.ndots, max_ndots);
   }
 }
 

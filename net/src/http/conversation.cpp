@@ -46,7 +46,7 @@ void refuse(tcp::connection& peer, site& host, const request_head& head, refusal
 
 /// Serves requests until no byte of another has come. Says whether the connection stays open.
 task<bool> serve_batch(tcp::connection& peer, site& host, buffer input) {
-  const shard& home = peer.stream().home();
+  const shard& home = stream_of(peer).home();
   bool is_first = true;
   for (skip_empty_lines(input); !input.empty(); skip_empty_lines(input)) {
     request_head head;
@@ -65,7 +65,7 @@ task<bool> serve_batch(tcp::connection& peer, site& host, buffer input) {
     // Behind slow handlers, a long pipeline would hold up its own replies and everybody else.
     time_point recent = home.recent_time();
     if (!std::exchange(is_first, false) && home.turn_is_over(recent)) {
-      peer.stream().note_work();
+      stream_of(peer).note_work();
       co_await yield().or_fail();
       recent = home.recent_time();
     }
@@ -74,7 +74,7 @@ task<bool> serve_batch(tcp::connection& peer, site& host, buffer input) {
     if (!current.try_finish(outcome)) {
       successor next = co_await current.finish(std::move(outcome)).or_fail();
       if (next) {
-        peer.stream().cancel_on_failure(nullptr);  // or a drain would never find it idle
+        stream_of(peer).cancel_on_failure(nullptr);  // or a drain would never find it idle
         co_await give_way_to(next(peer, std::move(input)));
       }
     }

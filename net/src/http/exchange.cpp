@@ -27,7 +27,7 @@ task<http::response> shedding() {
 }  // namespace
 
 task<http::response> exchange::call_handler(time_point recent) {
-  if (site_->shed && peer_->stream().should_shed(recent)) [[unlikely]] {
+  if (site_->shed && stream_of(*peer_).should_shed(recent)) [[unlikely]] {
     return shedding();
   }
   // One that only passes the request on is no coroutine, so it can throw right here.
@@ -39,7 +39,7 @@ task<http::response> exchange::call_handler(time_point recent) {
 }
 
 bool exchange::try_finish(result<http::response>& outcome) {
-  const stream& output = peer_->stream();
+  const stream& output = stream_of(*peer_);
   if (output.draining()) [[unlikely]] {
     close_unless_more_has_come();
   }
@@ -52,7 +52,7 @@ bool exchange::try_finish(result<http::response>& outcome) {
 /// In a drain, requests that have come already are served too, so it is the last reply that says
 /// "Connection: close". But a client may always have another on its way.
 void exchange::close_unless_more_has_come() {
-  stream& link = peer_->stream();
+  stream& link = stream_of(*peer_);
   const bool more = link.has_unread_input() ||
                     head_scanner().scan(input_->text(), site_->limits).value_or(0) != 0;
   site_->pipelines_end = std::min(site_->pipelines_end, link.turn_time() + time_for_pipelines);
@@ -93,8 +93,9 @@ task<successor> exchange::finish(result<http::response> outcome) {
 
 void exchange::answer_for_failure(const error& failure) {
   // The query stays out of the log, since it often holds secrets.
-  if (refusal_) {
-    log_debug("{} {} was refused: {}", head_->method, in_quotes(head_->path), body_failure_);
+  if (refusal_ || http::status_of(failure) < 500) {
+    log_debug("{} {} was refused: {}", head_->method, in_quotes(head_->path),
+              refusal_ ? body_failure_ : failure);
   } else {
     log_error("the handler of {} {} failed: {}", head_->method, in_quotes(head_->path), failure);
   }
@@ -104,8 +105,10 @@ void exchange::answer_for_failure(const error& failure) {
   }
   if (!worth_skipping_body()) reply_.close_afterwards();
   const refusal why = refusal_.value_or(refusal{.status = 500, .reason{}});
-  http::response stock = stock_response(why.status, why.reason);
-  reply_.send(stock);
+  http::response answer = !refusal_ && is_for_the_client(failure)
+                              ? http::text(failure.message() + "\n", http::status_of(failure))
+                              : stock_response(why.status, why.reason);
+  reply_.send(answer);
 }
 
 bool exchange::worth_skipping_body() const noexcept {

@@ -40,7 +40,7 @@ class exchange {
   [[nodiscard]] const request_head& head() const noexcept { return *head_; }
   [[nodiscard]] tcp::connection& peer() const noexcept { return *peer_; }
   task<buffer> read();
-  task<buffer> read_all();
+  task<buffer> read_all(std::size_t limit);
 
   // For the connection, in this order.
 

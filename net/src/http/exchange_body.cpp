@@ -27,19 +27,19 @@ task<buffer> exchange::read() {
   co_return co_await next_piece();
 }
 
-task<buffer> exchange::read_all() {
+task<buffer> exchange::read_all(std::size_t limit) {
   const sole_reader reading(reading_, two_readers);
-  for (;;) {
+  while (gathered_.size() + body_.known_rest() <= limit) {
     buffer piece = co_await next_piece().or_fail();
     if (piece.empty()) co_return std::exchange(gathered_, {});
+    if (gathered_.size() + piece.size() > limit) break;
     if (gathered_.empty()) {
       gathered_ = std::move(piece);
-    } else if (piece.size() <= buffer::max_size - gathered_.size()) {
-      gathered_.append(piece.bytes());
     } else {
-      co_return refuse({.status = 413, .reason{}}, errc::limit_exceeded);
+      gathered_.append(piece.bytes());
     }
   }
+  co_return refuse({.status = 413, .reason{}}, errc::limit_exceeded);
 }
 
 task<buffer> exchange::next_piece() {
@@ -77,7 +77,7 @@ task<> exchange::receive_more() {
 
   const request_limits& limits = site_->limits;
   body_slack_ = std::max(body_slack_, 0ns);
-  body_slack_ += time_for(data.size(), limits.least_body_rate, limits.body_timeout - body_slack_);
+  body_slack_ += time_for(data.size(), limits.min_body_rate, limits.body_timeout - body_slack_);
   if (std::exchange(head_is_in_input_, false)) head_storage_ = std::move(*input_);
   *input_ = std::move(data);
 }

@@ -16,7 +16,7 @@ namespace pinshard::detail::http1 {
 /// connection keeps needs room for it.
 class give_way_to : public std::suspend_always {
  public:
-  explicit give_way_to(task<> work) noexcept : successor_(std::move(work).release()) {}
+  explicit give_way_to(task<> work) noexcept : successor_(frame_of(std::move(work))) {}
 
   void await_suspend(std::coroutine_handle<task_promise<bool>> caller) noexcept {
     unstarted_task next = std::move(successor_);  // this object is in the frame

@@ -50,6 +50,9 @@ const char* flaw_in_pattern(std::string_view pattern) {
     if (next.text.find_first_of("{}") != std::string_view::npos) {
       return "in a route's pattern, a {name} must be a whole segment";
     }
+    if (next.text.starts_with(':') || next.text.starts_with('*')) {
+      return "in a route's pattern, write {name} in place of :name, and {name...} in place of *";
+    }
     if (next.stands_for == step::kind::literal) continue;
     if (!is_token(next.text) || !names.insert(next.text).second) {
       return "in a route's pattern, each {name} needs a name of its own";

@@ -34,7 +34,7 @@ buffer as_chunk(std::string_view data) {
 }  // namespace
 
 error reply::flaw_in(const http::response& answer) {
-  if (!switches(answer) && (answer.status_ < least_status || answer.status_ > most_status)) {
+  if (!switches(answer) && (answer.status_ < min_status || answer.status_ > max_status)) {
     return {errc::invalid_argument,
             fmt::format("a response's status must be from 200 to 599, not {}", answer.status_)};
   }
@@ -54,7 +54,7 @@ bool reply::switches(const http::response& answer) noexcept {
 
 successor reply::send_switch(http::response& answer) {
   constexpr std::string_view status = "HTTP/1.1 101 Switching Protocols\r\n";
-  peer_->stream().write_at_once(joined(status, answer.fields_.text(), crlf));
+  stream_of(*peer_).write_at_once(joined(status, answer.fields_.text(), crlf));
   begun_ = closes_ = true;
   return std::move(answer.streamed_->successor);
 }
@@ -66,7 +66,7 @@ void reply::send(http::response& answer) {
     queue_head(answer, answer.body_.text());
   } else {
     queue_head(answer);
-    peer_->stream().write_at_once(std::move(answer.body_));
+    stream_of(*peer_).write_at_once(std::move(answer.body_));
   }
 }
 
@@ -96,7 +96,7 @@ inline void reply::put_persistence(text_cursor& out, const http::response& answe
 }
 
 void reply::queue_head(const http::response& answer, std::string_view start_of_body) {
-  detail::stream& output = peer_->stream();
+  detail::stream& output = stream_of(*peer_);
   const std::string_view status = status_line(answer.status_);
   const std::string_view date = date_->line(output.turn_time());
   const std::string_view fields = answer.fields_.text();
@@ -126,7 +126,7 @@ task<> reply::stream(http::response& answer) {
                    fmt::format("the body ended {} bytes short of its stated length", missing)});
   }
   if (!begun_) queue_head(answer);
-  if (!unwritten_ && !asked_->http_1_0) peer_->stream().write_at_once(buffer("0\r\n\r\n"));
+  if (!unwritten_ && !asked_->http_1_0) stream_of(*peer_).write_at_once(buffer("0\r\n\r\n"));
 }
 
 task<> reply::write(buffer data) {
@@ -152,7 +152,7 @@ task<> reply::flush() {
 
 void reply::send_continue() {
   if (begun_ || !std::exchange(awaits_continue_, false)) return;
-  peer_->stream().write_at_once(buffer("HTTP/1.1 100 Continue\r\n\r\n"));
+  stream_of(*peer_).write_at_once(buffer("HTTP/1.1 100 Continue\r\n\r\n"));
 }
 
 void reply::break_off() noexcept {

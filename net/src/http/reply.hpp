@@ -22,7 +22,7 @@ class reply {
         awaits_continue_(asked.expects_continue && asked.length != 0U) {}
 
   [[nodiscard]] static bool can_send(const http::response& answer) noexcept {
-    return answer.status_ >= least_status && answer.status_ <= most_status && !answer.flaw_;
+    return answer.status_ >= min_status && answer.status_ <= max_status && !answer.flaw_;
   }
   /// Why `answer` cannot be sent, if it cannot.
   static error flaw_in(const http::response& answer);

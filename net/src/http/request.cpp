@@ -5,6 +5,12 @@
 #include "pattern.hpp"
 #include "syntax.hpp"
 
+#include <pinshard/net/http/encoding.hpp>
+
+#include <fmt/core.h>
+
+#include <stdexcept>
+
 namespace pinshard::http {
 
 using namespace detail::http1;
@@ -29,9 +35,13 @@ result<address> request::peer_address() const {
   return exchange_->peer().peer_address();
 }
 
+bool request::draining() const noexcept {
+  return exchange_->peer().draining();
+}
+
 std::string request::parameter(std::string_view name) const {
   const std::optional<std::string_view> value = find_parameter(route_, path(), name);
-  if (!value) detail::panic("the route has no parameter of this name", std::string(name).c_str());
+  if (!value) throw std::out_of_range(fmt::format("the route '{}' has no {{{}}}", route_, name));
   return decode_path(*value);
 }
 
@@ -40,7 +50,7 @@ std::optional<std::string> request::query(std::string_view name) const {
 }
 
 std::vector<std::pair<std::string, std::string>> request::queries() const {
-  return split_query(exchange_->head().query);
+  return parse_form(exchange_->head().query);
 }
 
 std::optional<std::string_view> request::header(std::string_view name) const noexcept {
@@ -59,8 +69,8 @@ task<buffer> request::read() {
   return exchange_->read();
 }
 
-task<buffer> request::read_all() {
-  return exchange_->read_all();
+task<buffer> request::read_all(std::size_t limit) {
+  return exchange_->read_all(std::min(limit, buffer::max_size));
 }
 
 }  // namespace pinshard::http

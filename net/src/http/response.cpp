@@ -37,10 +37,12 @@ const char* complaint_about(std::string_view name, std::string_view value) noexc
 response::response(int status, std::string_view content_type, buffer body)
     : status_(status), body_(std::move(body)) {
   if (content_type.empty()) return;
-  if (consists_of<chars::value>(content_type)) [[likely]] {
-    fields_ = joined("Content-Type: "sv, content_type, crlf);
-  } else {
+  if (!consists_of<chars::value>(content_type)) [[unlikely]] {
     add_header("Content-Type", content_type);  // which records the flaw
+  } else if (!content_type.contains('/')) [[unlikely]] {
+    flaw_ = flaw_of_field("Content-Type", "it has no '/': the type goes before the body");
+  } else {
+    fields_ = joined("Content-Type: "sv, content_type, crlf);
   }
 }
 
@@ -91,6 +93,12 @@ response html(std::string_view body, int status) {
 
 response json(std::string_view body, int status) {
   return {status, "application/json", body};
+}
+
+response redirect(std::string_view location, int status) {
+  response answer(status);
+  answer.add_header("Location", location);
+  return answer;
 }
 
 }  // namespace pinshard::http

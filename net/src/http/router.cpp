@@ -5,6 +5,7 @@
 #include "status.hpp"
 #include "syntax.hpp"
 
+#include <algorithm>
 #include <set>
 
 namespace pinshard::http {
@@ -19,7 +20,10 @@ task<response> ready(response answer) {
 }  // namespace
 
 void router::add(std::string method, std::string pattern, handler answer) {
-  if (!is_token(method)) detail::panic("a route's method must be one word", method.c_str());
+  const auto is_small = [](char letter) { return letter >= 'a' && letter <= 'z'; };
+  if (!is_token(method) || std::ranges::any_of(method, is_small)) {
+    detail::panic("a route's method must be one word in capitals", method.c_str());
+  }
   if (const char* flaw = flaw_in_pattern(pattern)) detail::panic(flaw, pattern.c_str());
   auto later = routes_.begin();
   for (; later != routes_.end(); ++later) {

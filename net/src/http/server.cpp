@@ -11,22 +11,22 @@ namespace {
 
 using detail::request_limits;
 
-request_limits limits_of(const options& own) {
+request_limits limits_of(const server_options& own) {
   const request_limits& flags = detail::local_server_defaults().http;
   return {.line_limit = own.line_limit.value_or(flags.line_limit),
           .header_limit = own.header_limit.value_or(flags.header_limit),
           .body_limit = own.body_limit.value_or(flags.body_limit),
           .header_timeout = own.header_timeout.value_or(flags.header_timeout),
           .body_timeout = own.body_timeout.value_or(flags.body_timeout),
-          .least_body_rate = own.least_body_rate.value_or(flags.least_body_rate)};
+          .min_body_rate = own.min_body_rate.value_or(flags.min_body_rate)};
 }
 
 result<> check(const request_limits& settings) {
   const auto wrong = [](const char* rule) {
-    return error(errc::invalid_argument, std::string("http::options: ") + rule);
+    return error(errc::invalid_argument, std::string("http::server_options: ") + rule);
   };
   for (const std::size_t limit : {settings.line_limit, settings.header_limit}) {
-    if (limit < request_limits::least_head || limit > request_limits::most_head) {
+    if (limit < request_limits::min_head || limit > request_limits::max_head) {
       return wrong("line_limit and header_limit must be from 64 bytes to 16 MiB");
     }
   }
@@ -38,12 +38,12 @@ result<> check(const request_limits& settings) {
 
 }  // namespace
 
-task<> serve(address local, handler answer, options settings) {
+task<> serve(address local, handler answer, server_options settings) {
   tcp::listener source = co_await tcp::listen(local, settings.connection).or_fail();
   co_await serve(std::move(source), std::move(answer), settings).or_fail();
 }
 
-task<> serve(tcp::listener source, handler answer, options settings) {
+task<> serve(tcp::listener source, handler answer, server_options settings) {
   const request_limits limits = limits_of(settings);
   co_await check(limits).or_fail();
   // Each shard gets a copy of this function, and so a site of its own.

@@ -73,9 +73,9 @@ struct line {
 };
 
 constexpr auto status_lines = [] {
-  std::array<line, most_status - least_status + 1> lines{};
-  for (int status = least_status; status <= most_status; ++status) {
-    line& each = lines.at(static_cast<std::size_t>(status - least_status));
+  std::array<line, max_status - min_status + 1> lines{};
+  for (int status = min_status; status <= max_status; ++status) {
+    line& each = lines.at(static_cast<std::size_t>(status - min_status));
     const auto put = [&](std::string_view part) {
       for (const char letter : part) each.text.at(each.size++) = letter;
     };
@@ -97,7 +97,7 @@ std::string_view phrase_for(int status) noexcept {
 }
 
 std::string_view status_line(int status) noexcept {
-  const line& found = status_lines[static_cast<std::size_t>(status - least_status)];
+  const line& found = status_lines[static_cast<std::size_t>(status - min_status)];
   return {found.text.data(), found.size};
 }
 

@@ -107,15 +107,4 @@ std::optional<std::string> find_in_query(std::string_view query, std::string_vie
   return std::nullopt;
 }
 
-std::vector<std::pair<std::string, std::string>> split_query(std::string_view query) {
-  std::vector<std::pair<std::string, std::string>> all;
-  while (!query.empty()) {
-    std::string_view pair = take_until(query, '&');
-    if (pair.empty()) continue;
-    const std::string_view name = take_until(pair, '=');
-    all.emplace_back(decode_form(name), decode_form(pair));
-  }
-  return all;
-}
-
 }  // namespace pinshard::detail::http1

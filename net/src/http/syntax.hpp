@@ -87,6 +87,5 @@ char take_decoded(std::string_view& text) noexcept;
 /// The first value for `name`. Names and values are decoded as a form's are.
 [[nodiscard]] std::optional<std::string> find_in_query(std::string_view query,
                                                        std::string_view name);
-[[nodiscard]] std::vector<std::pair<std::string, std::string>> split_query(std::string_view query);
 
 }  // namespace pinshard::detail::http1

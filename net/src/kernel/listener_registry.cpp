@@ -13,9 +13,9 @@ namespace pinshard::detail::kernel {
 namespace {
 
 bool suits(const address& bound, const address& asked) {
-  if (bound.kind() == address::family::unix_socket) return asked == bound;
+  if (bound.family() == address_family::unix_socket) return asked == bound;
   if (asked.port() != 0 && asked.port() != bound.port()) return false;
-  if (asked.kind() != address::family::any) return asked.with_port(0) == bound.with_port(0);
+  if (asked.family() != address_family::any) return asked.with_port(0) == bound.with_port(0);
   return std::ranges::all_of(bound.host_bytes(), [](std::uint8_t each) { return each == 0; });
 }
 
@@ -39,7 +39,7 @@ result<> listener_registry::inherit(heirloom given) {
   }
   const result<address> bound = local_address_of(given.socket);
   if (!bound) return bound.error();
-  if (bound->kind() == address::family::unix_socket) given.asked = *bound;
+  if (bound->family() == address_family::unix_socket) given.asked = *bound;
   fcntl(given.socket.number(), F_SETFD, FD_CLOEXEC);
   const std::scoped_lock lock(lock_);
   entries_.push_back({std::move(given), *bound});

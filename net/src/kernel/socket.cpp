@@ -36,7 +36,7 @@ bool set_keepalive(const descriptor& socket, std::optional<duration> silence) no
 }
 
 int backlog_of(const tcp::options& settings) noexcept {
-  return static_cast<int>(settings.backlog.value_or(tcp::options::usual_backlog));
+  return static_cast<int>(settings.backlog.value_or(tcp::options::default_backlog));
 }
 
 result<> apply(const descriptor& socket, const tcp::options& settings, bool is_tcp) {
@@ -101,7 +101,7 @@ int get_peer_name(int socket, sockaddr* name, socklen_t* size) noexcept {
 
 template <class Query>
 result<address> ask_for_address(const descriptor& socket, Query query) {
-  if (!socket) return error::from_code(errc::closed, "asking for a connection's address");
+  if (!socket) return error_while(errc::closed, "asking for a connection's address");
   socket_address raw;
   if (query(socket.number(), raw.get(), &raw.size) != 0) {
     return error::from_errno(errno, "asking for a connection's address");
@@ -112,7 +112,7 @@ result<address> ask_for_address(const descriptor& socket, Query query) {
 }  // namespace
 
 result<descriptor> open_listening_socket(const address& local, const tcp::options& settings) {
-  const bool both_families = local.kind() == address::family::any;
+  const bool both_families = local.family() == address_family::any;
   auto made = open_socket(local, settings);
   if (both_families && made.error() == std::errc::address_family_not_supported) {
     return open_listening_socket(address::ipv4({}, local.port()), settings);
@@ -121,7 +121,7 @@ result<descriptor> open_listening_socket(const address& local, const tcp::option
   remove_if_abandoned(local);
   // SO_REUSEADDR lets a restart pass the last run's TIME_WAIT sockets, but never a listener.
   if (!set_option(*made, SOL_SOCKET, SO_REUSEADDR, 1) ||
-      ((both_families || local.kind() == address::family::ipv6) &&
+      ((both_families || local.family() == address_family::ipv6) &&
        !set_option(*made, IPPROTO_IPV6, IPV6_V6ONLY, both_families ? 0 : 1)) ||
       !bind_to(*made, local) || os().listen(made->number(), backlog_of(settings)) != 0) {
     return error::from_errno(errno);
@@ -152,14 +152,14 @@ descriptor accept_if_waiting(const descriptor& listener) noexcept {
 }
 
 result<descriptor> open_socket_to(const address& peer, const tcp::options& settings) {
-  if (settings.source && settings.source->kind() != peer.kind()) {
+  if (settings.source && settings.source->family() != peer.family()) {
     return error(errc::invalid_argument, "the source address " + settings.source->to_string() +
                                              " is not of the peer's IP version");
   }
   auto made = open_socket(peer, settings);
   if (!made || !settings.source) return made;
   // Leaving the port to connect() lets one port serve many peers.
-  const bool has_port = peer.kind() != address::family::unix_socket;
+  const bool has_port = peer.family() != address_family::unix_socket;
   if ((has_port && !set_option(*made, IPPROTO_IP, IP_BIND_ADDRESS_NO_PORT, 1)) ||
       !bind_to(*made, *settings.source)) {
     return error::from_errno(errno).during("binding to " + settings.source->to_string());
@@ -176,7 +176,7 @@ result<address> peer_address_of(const descriptor& socket) {
 }
 
 result<> set_no_delay(const descriptor& socket, bool on) {
-  if (!socket) return error::from_code(errc::closed, "setting no_delay");
+  if (!socket) return error_while(errc::closed, "setting no_delay");
   if (set_option(socket, IPPROTO_TCP, TCP_NODELAY, on ? 1 : 0)) return {};
   if (errno == EOPNOTSUPP) return {};  // a Unix socket, which never delays
   return error::from_errno(errno, "setting no_delay");

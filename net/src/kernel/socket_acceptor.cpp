@@ -41,7 +41,7 @@ class arrival final : public continuation {
     const std::unique_ptr<arrival> delivered(this);
     tcp::connection peer =
         socket_transport::local().adopt(std::move(taken_.socket), server_->settings());
-    stream& made = peer.stream();
+    stream& made = stream_of(peer);
     made.note_late_start(std::max(made.turn_time() - taken_.time, 0ns));
     server_->start(std::move(peer));
   }
@@ -102,7 +102,7 @@ task<> socket_acceptor::accept_the_last(std::size_t room) {
   while (socket_ && accepted_.size() < most) {
     descriptor waiting = accept_if_waiting(socket_);
     if (!waiting) break;
-    home_->tally().add(counter::accepts);
+    home_->tally().add(shard_counter::accepts);
     accepted_.push_back({.socket = std::move(waiting), .time = home_->turn_time()});
   }
   if (closed_ && socket_) release();
@@ -123,7 +123,7 @@ task<> socket_acceptor::await_arrival(std::size_t room) {
   room_ = room;
   if (multishot_ && !has_room_for_a_backlog()) home_->io().cancel(accept_);
   while (accepted_.empty()) {
-    if (closed_) co_await fail(error::from_code(errc::closed, "accepting"));
+    if (closed_) co_await fail(error_while(errc::closed, "accepting"));
     if (is_fatal(failure_)) co_await fail(error::from_errno(failure_, "accepting"));
     if (failure_ != 0) {
       co_await wait_out_shortage(std::exchange(failure_, 0)).or_fail();
@@ -176,14 +176,14 @@ void socket_acceptor::submit() {
 /// The kernel reports a shortage even when nobody is waiting to connect, and does not say when it
 /// is over, so all that can be done is to try again later.
 task<> socket_acceptor::wait_out_shortage(int number) {
-  home_->tally().add(counter::accept_pauses);
+  home_->tally().add(shard_counter::accept_pauses);
   if (warnings_.allows(home_->turn_time())) {
     log_warning("{}; new connections wait until that passes{}",
                 error::from_errno(number, "accepting"),
                 number == EMFILE ? ": raise ulimit -n, or lower --max-connections" : "");
   }
   next_pause_ = std::clamp(2 * next_pause_, shortest_pause, longest_pause);
-  co_await sleep(next_pause_).or_fail();
+  co_await sleep_for(next_pause_).or_fail();
 }
 
 void socket_acceptor::on_result(int value) noexcept {

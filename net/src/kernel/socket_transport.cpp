@@ -63,7 +63,7 @@ result<std::shared_ptr<acceptor>> socket_transport::listen(const address& local,
 
 task<tcp::connection> socket_transport::connect(address peer, tcp::options settings) {
   descriptor socket = co_await open_socket_to(peer, settings).or_fail();
-  if (peer.kind() == address::family::unix_socket) {
+  if (peer.family() == address_family::unix_socket) {
     co_await connect_unix_socket(socket, peer).or_fail();
   } else {
     connect_wait handshake(home().io(), socket, peer);
@@ -79,12 +79,12 @@ tcp::connection socket_transport::adopt(descriptor socket, const tcp::options& s
 tcp::connection socket_transport::adopt(stream_contents& moved) {
   stream& made = *new socket_stream(home(), std::move(moved.socket), moved.settings);
   made.unpack(moved);
-  tcp::connection peer = own(made, counter::moves_in);
+  tcp::connection peer = own(made, shard_counter::moves_in);
   if (const std::unique_ptr<packed_layer> layer = std::move(moved.layer)) {
     peer = layer->cover(std::move(peer));
-    peer.stream().unpack(layer->contents);
+    stream_of(peer).unpack(layer->contents);
   }
-  home().service<balancer>().note_arrival(peer.stream());
+  home().service<balancer>().note_arrival(stream_of(peer));
   return peer;
 }
 

@@ -45,7 +45,7 @@ task<> connect_unix_socket(const descriptor& socket, address peer) {
     const int number = try_to_connect(socket, peer);
     if (number == 0) co_return;
     if (number != EAGAIN) co_await fail(error::from_errno(number));
-    co_await sleep(pause).or_fail();
+    co_await sleep_for(pause).or_fail();
   }
 }
 

@@ -24,15 +24,9 @@ using detail::native::native_transport;
 
 constexpr unsigned longest_prefix = 31;
 
-std::string host_text(const address& given) {
-  const std::string with_port = given.to_string();
-  return with_port.substr(0, with_port.rfind(':'));
-}
-
 error not_a_host(const address& given, const native_network& network) {
-  return {errc::invalid_argument,
-          fmt::format("{} is not a host of the subnet {}/{}", host_text(given),
-                      host_text(network.ip), network.prefix)};
+  return {errc::invalid_argument, fmt::format("{} is not a host of the subnet {}/{}", given.host(),
+                                              network.ip.host(), network.prefix)};
 }
 
 error check(const native_network& network) {
@@ -51,12 +45,12 @@ error check(const native_network& network) {
 
 error check(const dpdk_options& options) {
   if (error wrong = check(options.network)) return wrong;
-  if (error wrong = detail::check_range("the MTU", options.mtu, dpdk_options::least_mtu,
-                                        dpdk_options::most_mtu)) {
+  if (error wrong = detail::check_range("the MTU", options.mtu, dpdk_options::min_mtu,
+                                        dpdk_options::max_mtu)) {
     return wrong;
   }
   return detail::check_range("the number of packets", options.packets_per_shard,
-                             dpdk_options::fewest_packets, dpdk_options::most_packets);
+                             dpdk_options::min_packets, dpdk_options::max_packets);
 }
 
 }  // namespace
@@ -65,7 +59,7 @@ result<native_network> native_network::parse(std::string_view text) {
   const std::size_t slash = std::min(text.find('/'), text.size());
   const auto ip = address::parse(std::string(text.substr(0, slash)) + ":0");
   const auto bits = parse_integer(text.substr(std::min(slash + 1, text.size())), 1, longest_prefix);
-  if (!ip || !bits || ip->kind() != address::family::ipv4) {
+  if (!ip || !bits || ip->family() != address_family::ipv4) {
     return error(errc::invalid_argument,
                  detail::in_quotes(text) +
                      " is not an IPv4 address with a prefix from 1 to 31, such as 192.0.2.2/24");

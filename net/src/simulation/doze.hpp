@@ -18,9 +18,10 @@ class doze final : private watcher {
 
   void after_step() noexcept {
     std::uint64_t deeds = 0;
-    for (const counter each :
-         {counter::resumptions, counter::timers_fired, counter::job_runs, counter::lookouts,
-          counter::packets_received, counter::packets_sent, counter::packets_forwarded}) {
+    for (const shard_counter each :
+         {shard_counter::resumptions, shard_counter::timers_fired, shard_counter::job_runs,
+          shard_counter::lookouts, shard_counter::packets_received, shard_counter::packets_sent,
+          shard_counter::packets_forwarded}) {
       deeds += home_->tally()[each];
     }
     if (std::exchange(deeds_, deeds) != deeds) link_->shards.tell();

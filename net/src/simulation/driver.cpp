@@ -14,7 +14,7 @@ constexpr duration system_call = 2us;
 constexpr duration waking_up = 50us;
 constexpr duration longest_nap = 2ms;
 
-constexpr std::size_t most_completions_at_once = 20;
+constexpr std::size_t max_completions_at_once = 20;
 constexpr std::uint8_t sends_before_holding = 9;
 
 }  // namespace
@@ -38,7 +38,7 @@ time_point simulated_driver::now() const noexcept {
   } else {
     const bool jumps =
         at_home && home_->in_a_job() && lots.chance(world_->weather.early_slice_ends);
-    const duration longest = std::min(2 * slice_, world_->faults.longest_stall);
+    const duration longest = std::min(2 * slice_, world_->faults.max_stall);
     world_->time.spend(lots.between(1ns, look_at_the_clock + (jumps ? longest : 0ns)));
   }
   return world_->time.now();
@@ -124,7 +124,7 @@ void simulated_driver::wait(duration timeout) noexcept {
 }
 
 void simulated_driver::enter_kernel() {
-  tally_->add(counter::kernel_entries);
+  tally_->add(shard_counter::kernel_entries);
   for (entry* each : std::exchange(submitted_, {})) {
     if (each->target) each->target->waiting.add(*each);
     attempt(*each);
@@ -151,7 +151,7 @@ void simulated_driver::attempt_ready() {
   shuffle(due);
   std::size_t attempted = 0;
   for (entry* each : due) {
-    if (attempted == most_completions_at_once ||
+    if (attempted == max_completions_at_once ||
         world_->lots.chance(world_->weather.late_completions)) {
       ready_.push_back(each);
       continue;

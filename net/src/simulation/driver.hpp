@@ -19,7 +19,7 @@ namespace pinshard::detail::simulation {
 /// lock then.
 class simulated_driver final : public driver {
  public:
-  simulated_driver(world& around, kernel& system, counters& tally) noexcept
+  simulated_driver(world& around, kernel& system, shard_counters& tally) noexcept
       : world_(&around), system_(&system), tally_(&tally) {}
 
   void serve(shard& home, duration slice) noexcept;
@@ -81,7 +81,7 @@ class simulated_driver final : public driver {
 
   world* world_;
   kernel* system_;
-  counters* tally_;
+  shard_counters* tally_;
   shard* home_ = nullptr;
   duration slice_{};
   bool between_steps_ = false;

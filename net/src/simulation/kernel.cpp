@@ -15,7 +15,7 @@ namespace {
 
 constexpr std::chrono::sys_days first_day = std::chrono::year(2030) / 1 / 1;
 constexpr duration until_the_last_day = std::chrono::years(200);  // the clock ends in 2262
-constexpr std::size_t least_buffer = 4096;
+constexpr std::size_t min_buffer = 4096;
 
 int through_errno(int outcome) noexcept {
   if (outcome >= 0) return outcome;
@@ -25,7 +25,7 @@ int through_errno(int outcome) noexcept {
 
 /// Linux doubles what it is asked for.
 std::size_t buffer_for(const void* asked) noexcept {
-  return std::max(2 * static_cast<std::size_t>(*static_cast<const int*>(asked)), least_buffer);
+  return std::max(2 * static_cast<std::size_t>(*static_cast<const int*>(asked)), min_buffer);
 }
 
 int give(const address& name, void* into, unsigned* size) noexcept {

@@ -13,7 +13,7 @@ namespace {
 
 constexpr unsigned usual_shards = 2;
 constexpr duration grace = 30s;  // as runtime::stop()'s
-constexpr std::size_t most_task_lines = 100;
+constexpr std::size_t max_task_lines = 100;
 
 // The most that each takes.
 constexpr duration starting_a_thread = 100us;
@@ -24,7 +24,7 @@ constexpr duration taking_a_blocking_call = 200us;
 
 std::string tree_of(std::span<const census> shards) {
   std::string text;
-  for (const std::string& line : draw_task_tree(shards, most_task_lines)) text += '\n' + line;
+  for (const std::string& line : draw_task_tree(shards, max_task_lines)) text += '\n' + line;
   return text;
 }
 
@@ -173,7 +173,7 @@ void process::add_censuses(std::vector<census>& to) const {
 void process::add_counts(std::span<std::uint64_t, counter_count> to) const noexcept {
   for (const auto& each : shards()) {
     for (std::size_t which = 0; which != counter_count; ++which) {
-      to[which] += each->tally()[static_cast<counter>(which)];
+      to[which] += each->tally()[static_cast<shard_counter>(which)];
     }
   }
 }

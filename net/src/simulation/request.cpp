@@ -15,7 +15,7 @@ constexpr std::size_t receive_buffer_size = std::size_t{20} * 1024;
 /// A multishot one takes the whole queue in one go, and any error ends it.
 class accepting final : public request {
  public:
-  accepting(kernel& system, bool many, counters& tally) noexcept
+  accepting(kernel& system, bool many, shard_counters& tally) noexcept
       : system_(&system), tally_(&tally), many_(many) {}
 
   [[nodiscard]] std::string_view name() const noexcept override { return "accept gives"; }
@@ -26,14 +26,14 @@ class accepting final : public request {
       if (taken == -EAGAIN) return false;
       answers.push_back({taken});
       if (taken < 0) return true;
-      tally_->add(counter::accepts);
+      tally_->add(shard_counter::accepts);
       if (!many_ || around.lots.chance(around.weather.ended_multishots)) return true;
     }
   }
 
  private:
   kernel* system_;
-  counters* tally_;
+  shard_counters* tally_;
   bool many_;
 };
 
@@ -68,7 +68,7 @@ class connecting final : public request {
 /// A multishot one goes past `wanted` by up to a buffer, and on an older kernel does not stop.
 class receiving final : public request {
  public:
-  receiving(std::size_t wanted, counters& tally) noexcept : wanted_(wanted), tally_(&tally) {}
+  receiving(std::size_t wanted, shard_counters& tally) noexcept : wanted_(wanted), tally_(&tally) {}
 
   [[nodiscard]] std::string_view name() const noexcept override { return "receive gives"; }
 
@@ -78,15 +78,15 @@ class receiving final : public request {
     const bool exact = wanted_ <= driver::exact_receive;
     while ((end->events() & POLLIN) != 0) {
       if (around.lots.chance(around.weather.buffer_shortages)) {
-        tally_->add(counter::receive_shortages);
+        tally_->add(shard_counter::receive_shortages);
         return true;
       }
       answer& given = answers.emplace_back();
       given.value = end->read(given.data, exact ? wanted_ : receive_buffer_size);
       if (given.value <= 0) return true;
       received_ += given.data.size();
-      tally_->add(counter::receives);
-      tally_->add(counter::bytes_received, given.data.size());
+      tally_->add(shard_counter::receives);
+      tally_->add(shard_counter::bytes_received, given.data.size());
       const bool capped = around.weather.caps_receives && received_ >= wanted_;
       if (exact || capped || around.lots.chance(around.weather.ended_multishots)) return true;
     }
@@ -95,20 +95,20 @@ class receiving final : public request {
 
  private:
   std::size_t wanted_;
-  counters* tally_;
+  shard_counters* tally_;
   std::size_t received_ = 0;
 };
 
 /// One that finds the socket full waits for room, and then ends with nothing sent.
 class sending final : public request {
  public:
-  sending(const buffer_queue& data, counters& tally) : queue_(&data), tally_(&tally) {
+  sending(const buffer_queue& data, shard_counters& tally) : queue_(&data), tally_(&tally) {
     data.for_each_piece([&](std::span<std::byte> piece) {
       pieces_.emplace_back(reinterpret_cast<const char*>(piece.data()), piece.size());
       size_ += piece.size();
       return pieces_.size() < IOV_MAX;
     });
-    tally.add(counter::sends);
+    tally.add(shard_counter::sends);
   }
 
   [[nodiscard]] std::string_view name() const noexcept override { return "send gives"; }
@@ -127,7 +127,7 @@ class sending final : public request {
       end->write(piece->substr(0, left));
       left -= std::min(left, piece->size());
     }
-    tally_->add(counter::bytes_sent, size);
+    tally_->add(shard_counter::bytes_sent, size);
     return end_with(static_cast<int>(size));
   }
 
@@ -145,7 +145,7 @@ class sending final : public request {
 
  private:
   const buffer_queue* queue_;
-  counters* tally_;
+  shard_counters* tally_;
   std::vector<std::string_view> pieces_;
   std::size_t size_ = 0;
   bool awaits_room_ = false;
@@ -170,7 +170,7 @@ class polling final : public request {
 
 }  // namespace
 
-std::unique_ptr<request> request::accept(kernel& system, bool many, counters& tally) {
+std::unique_ptr<request> request::accept(kernel& system, bool many, shard_counters& tally) {
   return std::make_unique<accepting>(system, many, tally);
 }
 
@@ -178,11 +178,11 @@ std::unique_ptr<request> request::connect(std::span<const std::byte> peer) {
   return std::make_unique<connecting>(peer);
 }
 
-std::unique_ptr<request> request::receive(std::size_t wanted, counters& tally) {
+std::unique_ptr<request> request::receive(std::size_t wanted, shard_counters& tally) {
   return std::make_unique<receiving>(wanted, tally);
 }
 
-std::unique_ptr<request> request::send(const buffer_queue& data, counters& tally) {
+std::unique_ptr<request> request::send(const buffer_queue& data, shard_counters& tally) {
   return std::make_unique<sending>(data, tally);
 }
 

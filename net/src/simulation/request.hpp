@@ -21,10 +21,10 @@ class request {
     std::string data{};
   };
 
-  static std::unique_ptr<request> accept(kernel& system, bool many, counters& tally);
+  static std::unique_ptr<request> accept(kernel& system, bool many, shard_counters& tally);
   static std::unique_ptr<request> connect(std::span<const std::byte> peer);
-  static std::unique_ptr<request> receive(std::size_t wanted, counters& tally);
-  static std::unique_ptr<request> send(const buffer_queue& data, counters& tally);
+  static std::unique_ptr<request> receive(std::size_t wanted, shard_counters& tally);
+  static std::unique_ptr<request> send(const buffer_queue& data, shard_counters& tally);
   static std::unique_ptr<request> poll(readiness wanted);
 
   request() = default;

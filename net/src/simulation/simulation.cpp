@@ -107,7 +107,7 @@ std::ostream& operator<<(std::ostream& out, const report& shown) {
 }
 
 address address_of(unsigned host, std::uint16_t port) noexcept {
-  detail::require(host >= 1 && host <= most_hosts, "the number of a host must be from 1 to 250");
+  detail::require(host >= 1 && host <= max_hosts, "the number of a host must be from 1 to 250");
   return address::ipv4({10, 0, 0, static_cast<std::uint8_t>(host)}, port);
 }
 

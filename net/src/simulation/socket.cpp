@@ -12,7 +12,7 @@ namespace {
 // Linux's defaults.
 constexpr unsigned first_free_port = 32'768;
 constexpr unsigned free_ports = 28'232;
-constexpr std::size_t most_backlog = 4096;
+constexpr std::size_t max_backlog = 4096;
 constexpr duration first_retry = 1s;
 constexpr duration patience_for_a_handshake = 127s;
 
@@ -28,9 +28,9 @@ bool is_wildcard(const address& name) noexcept {
 }  // namespace
 
 std::optional<unsigned> host_at(const address& name) noexcept {
-  if (name.kind() != address::family::ipv4) return std::nullopt;
+  if (name.family() != address_family::ipv4) return std::nullopt;
   const unsigned host = name.host_bytes().back();
-  const bool exists = host >= 1 && host <= sim::most_hosts;
+  const bool exists = host >= 1 && host <= sim::max_hosts;
   return exists && sim::address_of(host, name.port()) == name ? std::optional(host) : std::nullopt;
 }
 
@@ -158,7 +158,7 @@ int socket::listen(int backlog) {
     if (const int bound = bind(place_.name); bound != 0) return bound;
     ports_->add(*this);
   }
-  backlog_ = std::min(static_cast<std::size_t>(backlog), most_backlog);
+  backlog_ = std::min(static_cast<std::size_t>(backlog), max_backlog);
   return 0;
 }
 

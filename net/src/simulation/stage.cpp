@@ -27,7 +27,7 @@ error check(const sim::faults& wanted) {
   if (!std::ranges::all_of(shares, [](double share) { return share >= 0 && share <= 1; })) {
     return {errc::invalid_argument, "each share of sim::faults must be from 0 to 1"};
   }
-  const std::array times{wanted.latency, wanted.longest_stall, wanted.longest_partition};
+  const std::array times{wanted.latency, wanted.max_stall, wanted.max_partition};
   if (std::ranges::min(times) < 0ns || std::ranges::max(times) > longest_delay) {
     return {errc::invalid_argument, "each time of sim::faults must be from 0 to a day"};
   }
@@ -79,7 +79,7 @@ void stage::perform(const sim::options& settings, const sim::body& main) {
     world_.time.halt_soon();
   });
   world_.time.set_limits({.latest = later_by(world_.time.now(), settings.time_limit),
-                          .most_events = settings.most_events});
+                          .max_events = settings.max_events});
   const timeline::halt cause = world_.time.run();
   if (cause == timeline::halt::asked) return;
   std::vector<census> tasks;
@@ -94,9 +94,9 @@ std::string stage::explain(timeline::halt cause, const sim::options& settings) c
   }
   if (cause == timeline::halt::too_many_events) {
     return fmt::format(
-        "not done after its most_events, {}: a task may loop or wait for ever, or a shard spin for "
+        "not done after its max_events, {}: a task may loop or wait for ever, or a shard spin for "
         "long",
-        settings.most_events);
+        settings.max_events);
   }
   return "a deadlock: every task waits, and nothing more can happen";
 }
@@ -108,7 +108,7 @@ void stage::wind_down() {
   ethernet_.follow_faults();
   first_->cancel();
   processes_.for_each([](process& each) { each.wake_every_shard(); });
-  world_.time.set_limits({.most_events = world_.time.events() + events_to_wind_down});
+  world_.time.set_limits({.max_events = world_.time.events() + events_to_wind_down});
   (void)world_.time.run();
 }
 
@@ -136,9 +136,9 @@ void stage::set_faults(const sim::faults& wanted) {
 result<std::unique_ptr<process>> stage::make_process(unsigned host,
                                                      const sim::host_options& settings,
                                                      sim::body main) {
-  if (error wrong = check_range("the number of a host", host, 1, sim::most_hosts)) return wrong;
+  if (error wrong = check_range("the number of a host", host, 1, sim::max_hosts)) return wrong;
   if (error wrong = check_range("a host's open_files", settings.open_files, 1,
-                                sim::host_options::most_open_files)) {
+                                sim::host_options::max_open_files)) {
     return wrong;
   }
   if (settings.stack == tcp::stack::native) {

@@ -105,7 +105,7 @@ void timeline::halt_now() noexcept {
 timeline::halt timeline::reason_to_halt() const noexcept {
   if (halted_ != halt::none) return halted_;
   if (agenda_.empty()) return halt::nothing_left;
-  if (events_ >= limits_.most_events) return halt::too_many_events;
+  if (events_ >= limits_.max_events) return halt::too_many_events;
   return std::max(now_, agenda_.begin()->first) > limits_.latest ? halt::too_late : halt::none;
 }
 

@@ -29,7 +29,7 @@ class timeline {
 
   struct limits {
     time_point latest = never;
-    std::uint64_t most_events = UINT64_MAX;
+    std::uint64_t max_events = UINT64_MAX;
   };
 
   /// Why the fiber that made the timeline has been resumed.

@@ -22,8 +22,7 @@ world::world(std::uint64_t seed, bool traces)
 
 void world::take_time(duration usual_most) noexcept {
   const bool stalls = lots.chance(weather.stalls);
-  time.pause(lots.between(1ns, usual_most) +
-             (stalls ? lots.between(0ns, faults.longest_stall) : 0ns));
+  time.pause(lots.between(1ns, usual_most) + (stalls ? lots.between(0ns, faults.max_stall) : 0ns));
 }
 
 duration world::latency() noexcept {
@@ -44,7 +43,7 @@ bool world::lets_pass(unsigned from, unsigned to) {
   const auto cut = cut_off_until_.find(std::minmax(from, to));
   if (cut != cut_off_until_.end() && time.now() < cut->second) return false;
   if (!lots.chance(faults.partitions)) return true;
-  partition(from, to, lots.between(0ns, faults.longest_partition));
+  partition(from, to, lots.between(0ns, faults.max_partition));
   return false;
 }
 
@@ -64,7 +63,7 @@ void world::log(unsigned host, std::string_view line) {
   time.trace(line);
   // What follows a failure is only its aftermath.
   if (failure_) return;
-  if (log_.size() == sim::report::most_log_lines) log_.pop_front();
+  if (log_.size() == sim::report::max_log_lines) log_.pop_front();
   log_.push_back(fmt::format("host {}: {}", host, line));
 }
 

@@ -10,7 +10,7 @@ namespace {
 
 // As shares of a shard's time.
 constexpr double least_busy = 0.75;
-constexpr double least_gap = 0.3;
+constexpr double min_gap = 0.3;
 // A connection that is half of the gap closes it, and one that is all of it only turns it round.
 constexpr double largest_part_of_gap = 0.75;
 
@@ -100,7 +100,7 @@ bool balancer::begin_moving() {
 }
 
 void balancer::end_moving() {
-  const std::uint64_t total = home_->tally()[counter::moves_out];
+  const std::uint64_t total = home_->tally()[shard_counter::moves_out];
   const std::uint64_t moved = total - std::exchange(moves_reported_, total);
   if (moved == 0) {
     watch_after(rest_after_no_move);
@@ -145,7 +145,7 @@ std::vector<unsigned> balancer::candidates() const {
   std::vector<unsigned> found;
   for (unsigned index = 0; index != shares.size(); ++index) {
     shares[index] = busy_share(index);
-    if (shares[index] <= mine - least_gap) found.push_back(index);
+    if (shares[index] <= mine - min_gap) found.push_back(index);
   }
   std::ranges::sort(found, {}, [&](unsigned index) { return shares[index]; });
   return found;

@@ -46,7 +46,7 @@ bool connection::should_move() noexcept {
 
 task<connection> connect(address peer, options settings) {
   co_await detail::check(settings).or_fail();
-  if (peer.kind() == address::family::any) {
+  if (peer.family() == address_family::any) {
     co_return error(errc::invalid_argument, "connecting to " + peer.to_string() +
                                                 ": the address needs a host, such as 127.0.0.1");
   }

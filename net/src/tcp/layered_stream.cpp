@@ -26,7 +26,7 @@ error layered_stream::obstacle_on(const stream& below) {
 }
 
 layered_stream::layered_stream(tcp::connection below) noexcept
-    : layered_stream(below.stream(), below) {}
+    : layered_stream(stream_of(below), below) {}
 
 layered_stream::layered_stream(stream& below, tcp::connection& owner) noexcept
     : stream(below.home(), {.input_limit = below.input_limit_,
@@ -169,7 +169,7 @@ void layered_stream::on_broken(error why) noexcept {
   request_advance();
 }
 
-error layered_stream::explain(int cause, error::activity doing) const noexcept {
+error layered_stream::explain(int cause, activity doing) const noexcept {
   return complaint_ && cause == -complaint_.code().value() ? complaint_
                                                            : stream::explain(cause, doing);
 }

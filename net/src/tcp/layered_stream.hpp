@@ -70,7 +70,7 @@ class layered_stream : public stream {
   [[nodiscard]] std::uint32_t unacknowledged() const noexcept final;
   [[nodiscard]] std::uint32_t undelivered() const noexcept final;
   [[nodiscard]] int take_pending_error() noexcept final;
-  [[nodiscard]] error explain(int cause, error::activity doing) const noexcept final;
+  [[nodiscard]] error explain(int cause, activity doing) const noexcept final;
 
   void receive() noexcept;
   void send() noexcept;

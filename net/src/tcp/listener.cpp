@@ -22,7 +22,7 @@ error explain(const error& failure, const address& local) {
   std::string why = failure.message();
   if (failure == std::errc::too_many_files_open) {
     why = "the limit on open files is too low: raise it with ulimit -n";
-  } else if (local.kind() == address::family::unix_socket) {
+  } else if (local.family() == address_family::unix_socket) {
     if (failure == std::errc::address_in_use) {
       why = "a server listens there, or another kind of file has that name: choose another";
     } else if (failure == std::errc::no_such_file_or_directory) {

@@ -27,13 +27,14 @@ task<buffer> reader::read_exactly(std::size_t size) {
   co_return take(size);
 }
 
-task<buffer> reader::read_until(std::string delimiter) {
+task<buffer> reader::read_until(std::string delimiter, std::size_t limit) {
   detail::require(!delimiter.empty(), "reader::read_until() needs a delimiter that is not empty");
+  limit = std::min(limit, limit_);
   for (std::size_t searched = 0;;) {
-    const std::string_view allowed = ahead_.text().substr(0, limit_);
+    const std::string_view allowed = ahead_.text().substr(0, limit);
     const std::size_t found = allowed.find(delimiter, searched);
     if (found != std::string_view::npos) co_return take(found + delimiter.size());
-    if (allowed.size() == limit_) co_return too_long(limit_);
+    if (allowed.size() == limit) co_return too_long(limit);
     // The end of what is here may be the start of the delimiter.
     searched = allowed.size() - std::min(allowed.size(), delimiter.size() - 1);
     if (!co_await read_ahead().or_fail()) co_return buffer();
@@ -46,7 +47,7 @@ task<buffer> reader::read() {
 }
 
 result<> reader::offer_move() {
-  detail::stream& source = source_->stream();
+  detail::stream& source = stream_of(*source_);
   source.set_read_ahead(false);
   result<> stays = source_->offer_move();
   if (!stays) source.put_back(std::move(ahead_));
@@ -59,14 +60,14 @@ task<bool> reader::read_ahead() {
   buffer more = co_await source_->read().or_fail();
   if (more.empty()) {
     if (ahead_.empty()) co_return false;
-    co_return error::from_code(errc::unexpected_end, "reading");
+    co_return detail::error_while(errc::unexpected_end, "reading");
   }
   if (ahead_.empty()) {
     ahead_ = std::move(more);
   } else {
     ahead_.append(more.bytes());
   }
-  source_->stream().set_read_ahead(true);
+  stream_of(*source_).set_read_ahead(true);
   co_return true;
 }
 
@@ -74,7 +75,7 @@ task<bool> reader::read_ahead() {
 /// again and again.
 buffer reader::take(std::size_t size) {
   const std::size_t rest = ahead_.size() - size;
-  if (*source_) source_->stream().set_read_ahead(rest != 0);
+  if (*source_) stream_of(*source_).set_read_ahead(rest != 0);
   if (size < rest) {
     buffer message(ahead_.bytes().first(size));
     ahead_.remove_prefix(size);

@@ -13,7 +13,7 @@
 namespace pinshard::detail {
 namespace {
 
-constexpr std::size_t most_task_lines = 50;
+constexpr std::size_t max_task_lines = 50;
 
 using sessions_by_shard = std::vector<std::unique_ptr<sessions>>;
 
@@ -39,7 +39,7 @@ task<> cut_off_and_report(const sessions_by_shard& draining, duration timeout) {
   // If no thread can be had for it, the drain must go on all the same.
   (void)co_await run_blocking_in(lane::framework, [&tasks] {
     if (!log_enabled(log_level::warning)) return;
-    for (const std::string& line : draw_task_tree(tasks, most_task_lines)) log_warning("{}", line);
+    for (const std::string& line : draw_task_tree(tasks, max_task_lines)) log_warning("{}", line);
   });
 }
 
@@ -78,7 +78,7 @@ bool reception::take_in(stream_contents& moved, unsigned from) {
 }
 
 void reception::note_pause(bool limited_by_open_files) {
-  shard::current().tally().add(counter::accept_pauses);
+  shard::current().tally().add(shard_counter::accept_pauses);
   if (!local_server_defaults().logs_its_life || warned_of_limit_.exchange(true)) return;
   log_warning(
       "at the limit of {} connections, so new ones wait until others leave: for more, "

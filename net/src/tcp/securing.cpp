@@ -7,7 +7,7 @@ namespace pinshard::detail {
 
 void secure_as_wanted(tcp::connection& peer, const tcp::options& settings) {
   if (!serves_tls(settings)) return;
-  if (!tls::cover(peer, settings.tls->credentials()->current())) peer.abort();
+  if (!tls::cover(peer, credentials_of(*settings.tls)->current())) peer.abort();
 }
 
 task<> await_secured(tcp::connection& peer) {

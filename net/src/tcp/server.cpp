@@ -17,7 +17,7 @@ task<> serve(address local, handler serve_one, options settings) {
 }
 
 task<> serve(listener source, handler serve_one) {
-  detail::acceptor& acceptor = *source.acceptor();
+  detail::acceptor& acceptor = *acceptor_of(source);
   const std::size_t limit = co_await acceptor.connection_limit().or_fail();
 
   detail::reception server(acceptor.settings(), limit);

@@ -36,16 +36,16 @@ class sessions::session final : public strand,
       secure_as_wanted(peer_, owner.server_->settings());
       step_ = pinshard::tls::in_use(peer_) ? step::greeting : step::closing;
     }
-    if (owner.rebalances_) peer_.stream().allow_moves();
+    if (owner.rebalances_) stream_of(peer_).allow_moves();
   }
 
   void drain() noexcept {
-    if (peer_) peer_.stream().drain();
+    if (peer_) stream_of(peer_).drain();
   }
 
   void end_drain(time_point began) noexcept {
     // One that is idle has only had less than its second of silence.
-    const bool idle = peer_ && peer_.stream().idle_since(began);
+    const bool idle = peer_ && stream_of(peer_).idle_since(began);
     cancel();
     if (!idle && step_ != step::away) cut_off();
   }
@@ -57,17 +57,17 @@ class sessions::session final : public strand,
   }
 
   unstarted_task make_task() override {
-    if (step_ == step::handling) return owner_->serve_one_(peer_).release();
-    if (step_ == step::greeting) return await_secured(peer_).release();
-    if (step_ == step::halting) return as_task(shielded([this] { return move(); })).release();
+    if (step_ == step::handling) return frame_of(owner_->serve_one_(peer_));
+    if (step_ == step::greeting) return frame_of(await_secured(peer_));
+    if (step_ == step::halting) return frame_of(as_task(shielded([this] { return move(); })));
     // Until its socket is gone the connection counts against the limit, and a drain waits for it.
-    return as_task(output_wait(peer_.stream(), output_goal::release)).release();
+    return frame_of(as_task(output_wait(stream_of(peer_), output_goal::release)));
   }
 
   /// The session stays until the other shard has answered, so a drain cannot miss the connection:
   /// either that shard has it before its own drain begins, or it refuses and this one has it again.
   task<> move() {
-    stream& leaving = peer_.stream();
+    stream& leaving = stream_of(peer_);
     const unsigned destination = leaving.destination();
     leaving.set_halted(true);
     while (!leaving.at_standstill()) co_await yield().or_fail();
@@ -77,7 +77,7 @@ class sessions::session final : public strand,
     }
 
     stream_contents contents;
-    tcp::connection(std::move(peer_)).stream().pack(contents);
+    stream_of(tcp::connection(std::move(peer_))).pack(contents);
     step_ = step::away;
     const auto hand_in = [&contents, server = owner_->server_, from = this_shard()] {
       return server->take_in(contents, from);
@@ -107,7 +107,7 @@ class sessions::session final : public strand,
   /// Says whether there is another step.
   bool advance(const error& outcome) {
     if (step_ == step::closing || step_ == step::gone) return false;
-    if (step_ == step::handling && peer_ && peer_.stream().leaving() && outcome == errc::moved) {
+    if (step_ == step::handling && peer_ && stream_of(peer_).leaving() && outcome == errc::moved) {
       step_ = step::halting;
       return true;
     }
@@ -119,7 +119,7 @@ class sessions::session final : public strand,
 
   /// Peers vanish all the time, and must not be able to fill the log by it.
   void report(const error& failure) const {
-    if (cancelled() || (peer_ && peer_.stream().caused(failure))) {
+    if (cancelled() || (peer_ && stream_of(peer_).caused(failure))) {
       log_debug("a connection ended: {}", failure);
     } else {
       log_warning("a connection's handler failed: {}", failure);

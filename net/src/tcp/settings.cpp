@@ -37,7 +37,7 @@ result<> check(const tcp::options& settings) {
   if (settings.idle_timeout && *settings.idle_timeout <= 0ns) {
     return wrong("idle_timeout must be positive; for none, use pinshard::forever");
   }
-  if (settings.backlog == 0U || settings.backlog > most_backlog) {
+  if (settings.backlog == 0U || settings.backlog > max_backlog) {
     return wrong("backlog must be from 1 to 1000000");
   }
   if (settings.max_connections == 0U) return wrong("max_connections must be at least 1");

@@ -5,7 +5,7 @@
 
 namespace pinshard::detail {
 
-inline constexpr unsigned most_backlog = 1'000'000;
+inline constexpr unsigned max_backlog = 1'000'000;
 inline constexpr duration shortest_keepalive = 1s;
 inline constexpr duration longest_keepalive = 9h;
 

@@ -81,7 +81,7 @@ bool should_shed_on(shard& home, time_point now, duration waited) noexcept {
   }
   // Refusals are quick, but the next request that is admitted will not be.
   home.expect_slow_tasks();
-  home.tally().add(counter::requests_shed);
+  home.tally().add(shard_counter::requests_shed);
   if (state.warnings.allows(now)) {
     log_warning("overloaded, so requests that have waited for over {} are refused (--shed-delay)",
                 format_duration(limit));

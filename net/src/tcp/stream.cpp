@@ -11,7 +11,7 @@ namespace pinshard::detail {
 namespace {
 
 std::uint32_t queue_limit(std::optional<std::size_t> bytes) noexcept {
-  return static_cast<std::uint32_t>(bytes.value_or(tcp::options::usual_queue_limit));
+  return static_cast<std::uint32_t>(bytes.value_or(tcp::options::default_queue_limit));
 }
 
 }  // namespace
@@ -108,7 +108,7 @@ void stream::answer(input_wait& reader) noexcept {
     reader.slot().put(input_.pop());
     resume_if_half_empty();
   } else if (read_closed_) {
-    reader.set_failure(error::from_code(errc::closed, "reading"));
+    reader.set_failure(error_while(errc::closed, "reading"));
   } else if (peer_ended_) {
     reader.slot().put(buffer());
   } else if (input_stop_ != errc{}) {
@@ -158,7 +158,7 @@ void stream::resume_if_half_empty() noexcept {
 void stream::pause_if_full() noexcept {
   if (input_paused_ || input_.size() < within_budget(input_limit_)) return;
   input_paused_ = true;
-  home_->tally().add(counter::read_pauses);
+  home_->tally().add(shard_counter::read_pauses);
   request_advance();
 }
 
@@ -211,7 +211,7 @@ bool stream::begin_in_general(output_wait& writer) {
   }
   const bool may_go_first = writers_.empty() || write_closed_;
   if (may_go_first && try_finish(writer)) return true;
-  if (writer.goal() == output_goal::write) home_->tally().add(counter::write_waits);
+  if (writer.goal() == output_goal::write) home_->tally().add(shard_counter::write_waits);
   writers_.push_back(writer);
   return false;
 }
@@ -232,7 +232,7 @@ bool stream::try_finish(output_wait& writer) {
   if (goal == output_goal::flush) return output_.empty();
   if (goal != output_goal::write) return output_ended_;
   if (write_closed_) {
-    writer.set_failure(error::from_code(errc::closed, "writing"));
+    writer.set_failure(error_while(errc::closed, "writing"));
     return true;
   }
   if (output_full()) return false;
@@ -328,8 +328,8 @@ void stream::cancel_on_failure(scope* dependent) noexcept {
   if (deaf()) arm_timer();
 }
 
-error stream::explain(int cause, error::activity doing) const noexcept {
-  return cause < 0 ? error::from_code(static_cast<errc>(-cause), doing)
+error stream::explain(int cause, activity doing) const noexcept {
+  return cause < 0 ? error_while(static_cast<errc>(-cause), doing)
                    : error::from_errno(cause, doing);
 }
 
@@ -388,7 +388,7 @@ void stream::on_released() noexcept {
   home_->queue_memory().refund(output_.size());
   output_.clear();
   disarm();
-  if (!covered_) home_->tally().add(counter::connections_closed);
+  if (!covered_) home_->tally().add(shard_counter::connections_closed);
   serve_writers();
   tell_cover();
   if (!owned_) delete this;

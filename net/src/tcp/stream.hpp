@@ -132,7 +132,7 @@ class stream : public pooled, public list_node<stream>, private continuation, pr
   /// What input_room() has said before no longer holds.
   virtual void on_room_shrunk() noexcept {}
   /// `cause` is an errno, or a negated errc.
-  [[nodiscard]] virtual error explain(int cause, error::activity doing) const noexcept;
+  [[nodiscard]] virtual error explain(int cause, activity doing) const noexcept;
   /// For one that can move, and is at a standstill.
   virtual descriptor give_up_socket() noexcept { return {}; }
 

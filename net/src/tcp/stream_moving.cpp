@@ -48,7 +48,7 @@ void stream::pack(stream_contents& into) noexcept {
       .input_limit = input_limit_, .output_limit = output_limit_, .idle_timeout = idle_timeout_};
   released_ = true;
   disarm();
-  if (!covered_) home_->tally().add(counter::moves_out);
+  if (!covered_) home_->tally().add(shard_counter::moves_out);
 }
 
 void stream::unpack(stream_contents& from) noexcept {

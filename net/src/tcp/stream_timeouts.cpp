@@ -72,7 +72,7 @@ void stream::on_deadline() noexcept {
   if (moving || (!owes && !awaits_input)) last_progress_ = now;
 
   if (now >= idle_deadline()) {
-    home_->tally().add(counter::idle_timeouts);
+    home_->tally().add(shard_counter::idle_timeouts);
     last_progress_ = now;
     if (owes) {
       break_off(cause_of(errc::timed_out));

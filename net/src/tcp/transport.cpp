@@ -6,7 +6,7 @@
 
 namespace pinshard::detail {
 
-tcp::connection transport::own(stream& made, counter counted_as) noexcept {
+tcp::connection transport::own(stream& made, shard_counter counted_as) noexcept {
   home_->tally().add(counted_as);
   streams_.push_back(made);
   return tcp::connection(made);

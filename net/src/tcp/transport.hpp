@@ -24,7 +24,7 @@ class acceptor {
   [[nodiscard]] const address& local_address() const noexcept { return local_; }
   [[nodiscard]] const tcp::options& settings() const noexcept { return settings_; }
   [[nodiscard]] unsigned backlog() const noexcept {
-    return settings_.backlog.value_or(tcp::options::usual_backlog);
+    return settings_.backlog.value_or(tcp::options::default_backlog);
   }
   /// For the log, such as "io_uring".
   [[nodiscard]] virtual std::string carried_by() const = 0;
@@ -61,7 +61,8 @@ class transport : public shard_service, private timer {
   explicit transport(shard& home) noexcept : home_(&home) {}
 
   [[nodiscard]] shard& home() const noexcept { return *home_; }
-  tcp::connection own(stream& made, counter counted_as = counter::connections_opened) noexcept;
+  tcp::connection own(stream& made,
+                      shard_counter counted_as = shard_counter::connections_opened) noexcept;
   /// The time for winding down is over.
   void on_deadline() noexcept override;
 

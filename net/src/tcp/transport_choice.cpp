@@ -9,7 +9,7 @@ namespace {
 
 result<transport*> choose(const address& place, const tcp::options& settings,
                           bool native_by_default) {
-  if (place.kind() == address::family::unix_socket) {
+  if (place.family() == address_family::unix_socket) {
     if (settings.stack != tcp::stack::native) {
       return static_cast<transport*>(&kernel::socket_transport::local());
     }

@@ -50,7 +50,7 @@ class connection_scope : public wait {
 /// that failure. Only one at a time for a connection.
 template <class T>
 auto while_connected(tcp::connection& peer, task<T> work) {
-  return task_awaiter<T, connection_scope>(std::move(work), &peer.stream());
+  return task_awaiter<T, connection_scope>(std::move(work), &stream_of(peer));
 }
 
 }  // namespace pinshard::detail

@@ -9,7 +9,7 @@ namespace pinshard::tls {
 namespace {
 
 constexpr std::size_t longest_protocol = 255;  // RFC 7301 section 3.1
-constexpr std::size_t most_protocols = 64;
+constexpr std::size_t max_protocols = 64;
 
 error wrong(const char* rule) {
   return {errc::invalid_argument, std::string("TLS options: ") + rule};
@@ -20,7 +20,7 @@ error check_and_load(Options settings, std::shared_ptr<detail::tls::credentials>
   const auto is_name = [](const std::string& each) {
     return !each.empty() && each.size() <= longest_protocol;
   };
-  if (settings.protocols.size() > most_protocols ||
+  if (settings.protocols.size() > max_protocols ||
       !std::ranges::all_of(settings.protocols, is_name)) {
     return wrong("there may be 64 protocols, each of 1 to 255 bytes");
   }

@@ -47,7 +47,7 @@ task<tcp::connection> connect(std::string host_and_port, client_context context,
     co_return error(errc::invalid_argument,
                     "a Unix socket has no host's name to verify: use tls::start_as_client()");
   }
-  if (!context.credentials()) context = co_await default_context().or_fail();
+  if (!credentials_of(context)) context = co_await default_context().or_fail();
   tcp::connection peer = co_await tcp::connect(host_and_port, std::move(settings)).or_fail();
   const result<> secured = co_await start_as_client(peer, host_in(host_and_port), context);
   if (secured) co_return peer;
@@ -56,17 +56,17 @@ task<tcp::connection> connect(std::string host_and_port, client_context context,
 }
 
 task<> start_as_client(tcp::connection& peer, std::string host, client_context context) {
-  if (!context.credentials()) context = co_await default_context().or_fail();
-  co_await shake_hands(peer, *context.credentials(), std::move(host)).or_fail();
+  if (!credentials_of(context)) context = co_await default_context().or_fail();
+  co_await shake_hands(peer, *credentials_of(context), std::move(host)).or_fail();
 }
 
 task<> start_as_server(tcp::connection& peer, server_context context) {
   detail::require(static_cast<bool>(context), "TLS needs a server_context that has been loaded");
-  co_await shake_hands(peer, *context.credentials(), {}).or_fail();
+  co_await shake_hands(peer, *credentials_of(context), {}).or_fail();
 }
 
 bool in_use(const tcp::connection& peer) noexcept {
-  return dynamic_cast<const detail::layered_stream*>(&peer.stream()) != nullptr;
+  return dynamic_cast<const detail::layered_stream*>(&stream_of(peer)) != nullptr;
 }
 
 task<session> session_of(tcp::connection& peer) {

@@ -47,11 +47,11 @@ void attach(msghdr& message, int level, int type, const Contents& contents) noex
 
 void set_source(msghdr& message, const address& local) noexcept {
   message.msg_controllen = 0;
-  if (local.kind() == address::family::ipv4) {
+  if (local.family() == address_family::ipv4) {
     in_pktinfo source{};
     std::memcpy(&source.ipi_spec_dst, local.host_bytes().data(), sizeof source.ipi_spec_dst);
     attach(message, IPPROTO_IP, IP_PKTINFO, source);
-  } else if (local.kind() == address::family::ipv6) {
+  } else if (local.family() == address_family::ipv6) {
     in6_pktinfo source{};
     std::memcpy(&source.ipi6_addr, local.host_bytes().data(), sizeof source.ipi6_addr);
     source.ipi6_ifindex = local.zone();
@@ -75,9 +75,9 @@ msghdr& datagram_batch::prepare(std::size_t index, std::span<std::byte> bytes) n
 }
 
 int datagram_batch::receive(int socket, const address& local, std::deque<udp::datagram>& queue) {
-  if (!landings_) landings_ = std::make_unique_for_overwrite<std::array<landing, most_received>>();
-  for (std::size_t i = 0; i != most_received; ++i) prepare(i, (*landings_)[i]);
-  const int count = recvmmsg(socket, headers_.data(), most_received, MSG_DONTWAIT, nullptr);
+  if (!landings_) landings_ = std::make_unique_for_overwrite<std::array<landing, max_received>>();
+  for (std::size_t i = 0; i != max_received; ++i) prepare(i, (*landings_)[i]);
+  const int count = recvmmsg(socket, headers_.data(), max_received, MSG_DONTWAIT, nullptr);
   if (count < 0) return -errno;
   for (std::size_t i = 0; i != static_cast<std::size_t>(count); ++i) {
     msghdr& message = headers_[i].msg_hdr;
@@ -92,12 +92,12 @@ int datagram_batch::receive(int socket, const address& local, std::deque<udp::da
 }
 
 int datagram_batch::send(int socket, std::deque<udp::datagram>& queue) noexcept {
-  const std::size_t count = std::min(queue.size(), most_sent);
+  const std::size_t count = std::min(queue.size(), max_sent);
   for (std::size_t i = 0; i != count; ++i) {
     udp::datagram& outgoing = queue[i];
     msghdr& message = prepare(i, outgoing.data.bytes());
     set_source(message, outgoing.local);
-    if (outgoing.peer.kind() == address::family::any) {
+    if (outgoing.peer.family() == address_family::any) {
       message.msg_name = nullptr;
       message.msg_namelen = 0;
     } else {

@@ -18,9 +18,9 @@ namespace pinshard::detail {
 /// Scratch space, which all the sockets of a shard share since nothing stays in it between calls.
 class datagram_batch {
  public:
-  static constexpr std::size_t most_received = 32;
+  static constexpr std::size_t max_received = 32;
   /// The kernel's own limit for one call.
-  static constexpr std::size_t most_sent = 1024;
+  static constexpr std::size_t max_sent = 1024;
 
   /// Adds to `queue` those that are not too large. Gives how many came, or a negated errno.
   int receive(int socket, const address& local, std::deque<udp::datagram>& queue);
@@ -41,10 +41,10 @@ class datagram_batch {
 
   msghdr& prepare(std::size_t index, std::span<std::byte> bytes) noexcept;
 
-  std::array<mmsghdr, most_sent> headers_{};
-  std::array<envelope, most_sent> envelopes_{};
+  std::array<mmsghdr, max_sent> headers_{};
+  std::array<envelope, max_sent> envelopes_{};
   /// Never cleared, so only the pages that datagrams have reached take memory.
-  std::unique_ptr<std::array<landing, most_received>> landings_;
+  std::unique_ptr<std::array<landing, max_received>> landings_;
 };
 
 }  // namespace pinshard::detail

@@ -66,7 +66,7 @@ bool udp_endpoint::begin(receive_wait& receiver) {
 
 bool udp_endpoint::try_to_serve(receive_wait& receiver) {
   if (closing_) {
-    receiver.set_failure(error::from_code(errc::closed, "receiving a datagram"));
+    receiver.set_failure(error_while(errc::closed, "receiving a datagram"));
   } else if (!input_.empty()) {
     receiver.slot().put(std::move(input_.front()));
     input_.pop_front();
@@ -96,8 +96,9 @@ void udp_endpoint::on_readable() noexcept {
 void udp_endpoint::fetch() {
   const int count = home_->service<udp_service>().batch.receive(socket_.number(), local_, input_);
   if (count >= 0) {
-    home_->tally().add(counter::datagrams_received, input_.size());
-    home_->tally().add(counter::datagram_drops, static_cast<std::size_t>(count) - input_.size());
+    home_->tally().add(shard_counter::datagrams_received, input_.size());
+    home_->tally().add(shard_counter::datagram_drops,
+                       static_cast<std::size_t>(count) - input_.size());
   } else if (count != -EAGAIN && count != -EINTR) {
     input_failure_ = error::from_errno(-count).during(peer_ ? "receiving from " + peer_->to_string()
                                                             : "receiving a datagram");
@@ -120,7 +121,7 @@ bool udp_endpoint::begin(send_wait& sender) {
 }
 
 error udp_endpoint::fault_in(const udp::datagram& outgoing) const {
-  if (closing_) return error::from_code(errc::closed, "sending a datagram");
+  if (closing_) return error_while(errc::closed, "sending a datagram");
   if (outgoing.data.size() > udp::datagram::max_size) {
     return {errc::limit_exceeded, fmt::format("a datagram holds at most {} bytes, and not {}",
                                               udp::datagram::max_size, outgoing.data.size())};
@@ -134,7 +135,7 @@ error udp_endpoint::fault_in(const udp::datagram& outgoing) const {
     return refuse("the socket is connected to " + peer_->to_string());
   }
   if (to.host_bytes().empty() || to.port() == 0) return refuse("it needs a host and a port");
-  if (local_.kind() == address::family::any || local_.kind() == to.kind()) return {};
+  if (local_.family() == address_family::any || local_.family() == to.family()) return {};
   return refuse("the socket is bound to an address of the other IP version");
 }
 
@@ -151,7 +152,7 @@ void udp_endpoint::dequeue() noexcept {
 void udp_endpoint::send_queue() {
   while (!output_.empty()) {
     const int sent = home_->service<udp_service>().batch.send(socket_.number(), output_);
-    home_->tally().add(counter::sends);
+    home_->tally().add(shard_counter::sends);
     if (sent == -EAGAIN) {
       if (!closing_) home_->io().poll(writing_, socket_.number(), readiness::writable);
       return;
@@ -159,7 +160,7 @@ void udp_endpoint::send_queue() {
     if (sent < 0) {
       on_send_failure(-sent);
     } else {
-      home_->tally().add(counter::datagrams_sent, static_cast<std::uint64_t>(sent));
+      home_->tally().add(shard_counter::datagrams_sent, static_cast<std::uint64_t>(sent));
       for (int i = 0; i != sent; ++i) dequeue();
     }
     while (!senders_.empty() && output_bytes_ < output_limit_) {
@@ -181,7 +182,7 @@ void udp_endpoint::on_send_failure(int number) {
     if (!std::exchange(front_has_failed_, true)) return;
   }
   log_debug("dropped a datagram: {}", failure);
-  home_->tally().add(counter::datagram_drops);
+  home_->tally().add(shard_counter::datagram_drops);
   if (!first_drop_) first_drop_ = std::move(failure);
   dequeue();
 }
@@ -207,13 +208,13 @@ void udp_endpoint::begin_close() noexcept {
   require_home();
   if (std::exchange(closing_, true)) return;
   until_settled_ = shared_from_this();
-  const error closed = error::from_code(errc::closed, "sending a datagram");
+  const error closed = error_while(errc::closed, "sending a datagram");
   while (!senders_.empty()) senders_.front().complete(closed);
   serve_receivers();
   continuation::unlink();
   send_queue();
   if (!output_.empty() && !first_drop_) first_drop_ = closed;
-  home_->tally().add(counter::datagram_drops, input_.size() + output_.size());
+  home_->tally().add(shard_counter::datagram_drops, input_.size() + output_.size());
   input_.clear();
   output_.clear();
   flushed_.set();

@@ -19,7 +19,7 @@ bool set_option(const descriptor& socket, int level, int name, int value = 1) no
 
 result<> check(const address& where, const udp::options& settings) {
   if (is_simulated()) return error(errc::unsupported, "the simulator has no UDP");
-  if (where.kind() == address::family::unix_socket) {
+  if (where.family() == address_family::unix_socket) {
     return error(errc::invalid_argument, "UDP needs a host and a port, and not a path");
   }
   for (const auto& bytes :
@@ -30,19 +30,19 @@ result<> check(const address& where, const udp::options& settings) {
           "udp::options: output_limit and the kernel's buffers must be from 1 byte to 1 GiB");
     }
   }
-  if (settings.most_handlers != 0) return {};
-  return error(errc::invalid_argument, "udp::options: most_handlers must be at least 1");
+  if (settings.max_handlers != 0) return {};
+  return error(errc::invalid_argument, "udp::options: max_handlers must be at least 1");
 }
 
 result<descriptor> open_for(const address& where, const udp::options& settings) {
   if (result<> checked = check(where, settings); !checked) return checked.error();
-  const bool ipv6 = where.kind() != address::family::ipv4;
+  const bool ipv6 = where.family() != address_family::ipv4;
   descriptor made(socket(ipv6 ? AF_INET6 : AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, IPPROTO_UDP));
   if (!made) return error::from_errno(errno);
   const auto set_size = [&](int name, std::optional<std::size_t> bytes) {
     return !bytes || set_option(made, SOL_SOCKET, name, static_cast<int>(*bytes));
   };
-  const bool only_ipv6 = where.kind() == address::family::ipv6;
+  const bool only_ipv6 = where.family() == address_family::ipv6;
   if (set_size(SO_RCVBUF, settings.kernel_receive_buffer) &&
       set_size(SO_SNDBUF, settings.kernel_send_buffer) &&
       set_option(made, IPPROTO_IP, IP_PKTINFO) &&
@@ -71,7 +71,7 @@ error explain(const error& failure, const address& local) {
 
 result<descriptor> open_bound_udp(const address& local, const udp::options& settings, bool joins) {
   result<descriptor> made = open_for(local, settings);
-  if (local.kind() == address::family::any &&
+  if (local.family() == address_family::any &&
       made.error() == std::errc::address_family_not_supported) {
     return open_bound_udp(address::ipv4({}, local.port()), settings, joins);
   }
@@ -88,7 +88,7 @@ result<descriptor> open_connected_udp(const address& peer, const udp::options& s
   const std::string doing = "connecting to " + peer.to_string();
   result<descriptor> made = open_for(peer, settings);
   if (!made) return made.error().during(doing);
-  if (peer.kind() == address::family::any || peer.port() == 0) {
+  if (peer.family() == address_family::any || peer.port() == 0) {
     return error(errc::invalid_argument, "the address needs a host and a port").during(doing);
   }
   socket_address raw(peer);

@@ -47,18 +47,19 @@ class branch {
   branch(socket mine, handler serve_one)
       : socket_(std::move(mine)),
         serve_one_(std::move(serve_one)),
-        settings_(socket_.endpoint().settings()) {}
+        settings_(endpoint_of(socket_).settings()) {}
 
   /// The handlers are shielded, so that cancellation only tells them when their drain begins.
   task<> run() {
-    co_await with_group([this](group& both) {
+    co_await with_group([this](task_group& both) {
       both.spawn([this]() -> task<> {
-        const result<> cancelled = co_await sleep(forever);
+        const result<> cancelled = co_await sleep_for(forever);
         stopping_.set();
         co_await result<>(cancelled).or_fail();
       });
       both.spawn([this] {
-        return shielded(with_group([this](group& handlers) { return serve_and_drain(handlers); }));
+        return shielded(
+            with_group([this](task_group& handlers) { return serve_and_drain(handlers); }));
       });
     }).or_fail();
   }
@@ -66,8 +67,9 @@ class branch {
   socket& own_socket() noexcept { return socket_; }
 
  private:
-  task<> serve_and_drain(group& handlers) {
-    auto [received, stopped] = co_await race(receive_into(handlers), stopping_.wait()).or_fail();
+  task<> serve_and_drain(task_group& handlers) {
+    const error failure = (co_await race(receive_into(handlers), stopping_.wait())).error();
+    co_await check_cancelled().or_fail();
     const duration timeout =
         settings_.drain_timeout.value_or(detail::local_server_defaults().drain_timeout);
     (void)co_await within(timeout, drain());
@@ -75,13 +77,13 @@ class branch {
       log_warning("cut off {} datagram handler{} that had not finished after {}", running_,
                   running_ == 1 ? "" : "s", format_duration(timeout));
     }
-    if (!stopped) co_await std::move(received).or_fail();
+    if (failure) co_await fail(failure);
     handlers.cancel();
   }
 
-  task<> receive_into(group& handlers) {
+  task<> receive_into(task_group& handlers) {
     for (;;) {
-      while (running_ >= settings_.most_handlers) co_await next_end().or_fail();
+      while (running_ >= settings_.max_handlers) co_await next_end().or_fail();
       datagram arrived = co_await socket_.receive().or_fail();
       ++running_;
       handlers.spawn([this](datagram given) { return handle(std::move(given)); },
@@ -129,8 +131,8 @@ class branch {
 task<> serve_on_this_shard(socket mine, handler serve_one) {
   branch here(std::move(mine), std::move(serve_one));
   result<> outcome = co_await here.run();
-  here.own_socket().endpoint().begin_close();
-  co_await shielded(here.own_socket().endpoint().until_closed()).or_fail();
+  endpoint_of(here.own_socket()).begin_close();
+  co_await shielded(endpoint_of(here.own_socket()).until_closed()).or_fail();
   co_await std::move(outcome).or_fail();
 }
 
@@ -142,14 +144,14 @@ task<> serve(address local, handler serve_one, options settings) {
 }
 
 task<> serve(socket first, handler serve_one) {
-  if (first.endpoint().connected()) {
+  if (endpoint_of(first).connected()) {
     co_await fail(error(errc::invalid_argument, "udp::serve needs a socket from udp::bind"));
   }
   const address local = first.local_address();
-  const options settings = first.endpoint().settings();
+  const options settings = endpoint_of(first).settings();
   const unsigned home = this_shard();
   // All are bound before any is read, since each new one changes which peers the others get.
-  co_await detail::share_port(first.endpoint().socket()).or_fail();
+  co_await detail::share_port(endpoint_of(first).socket()).or_fail();
   std::vector<detail::descriptor> others(shard_count());
   for (unsigned shard = 0; shard != shard_count(); ++shard) {
     if (shard == home) continue;
@@ -157,7 +159,7 @@ task<> serve(socket first, handler serve_one) {
   }
 
   // A copy, since the registry knows it by a number that must not be used again meanwhile.
-  detail::descriptor copy(fcntl(first.endpoint().socket().number(), F_DUPFD_CLOEXEC, 0));
+  detail::descriptor copy(fcntl(endpoint_of(first).socket().number(), F_DUPFD_CLOEXEC, 0));
   if (!copy) co_await fail(error::from_errno(errno, "copying a UDP socket"));
   const enrolment enrolled(std::move(copy), local);
 

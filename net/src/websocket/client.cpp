@@ -22,7 +22,7 @@ using namespace detail::ws;
 using detail::in_quotes;
 
 constexpr int switching_protocols = 101;
-constexpr unsigned most_interim_answers = 8;
+constexpr unsigned max_interim_answers = 8;
 
 /// All that can be made and checked before anything is sent.
 struct attempt {
@@ -128,8 +128,8 @@ task<> read_answer(tcp::connection& link, buffer& input, response_head& head) {
       continue;
     }
     input.remove_prefix(size);
-    const bool is_interim = head.status < least_status && head.status != switching_protocols;
-    if (!is_interim || ++interim > most_interim_answers) co_return;
+    const bool is_interim = head.status < min_status && head.status != switching_protocols;
+    if (!is_interim || ++interim > max_interim_answers) co_return;
     head = {};
   }
 }

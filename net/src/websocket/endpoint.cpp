@@ -37,7 +37,7 @@ error error_for(violation wrong) {
 class endpoint::call_in_progress {
  public:
   explicit call_in_progress(endpoint& called) noexcept : called_(&called) {
-    called.link_->stream().require_home();
+    stream_of(*called.link_).require_home();
     ++called.calls_;
   }
   call_in_progress(call_in_progress&&) = delete;
@@ -55,7 +55,7 @@ endpoint::endpoint(role own, tcp::connection& link, terms agreed, buffer early)
       protocol_(std::move(agreed.protocol)),
       close_timeout_(agreed.close_timeout),
       ping_interval_(agreed.ping_interval),
-      next_ping_(later_by(link.stream().turn_time(), agreed.ping_interval)),
+      next_ping_(later_by(stream_of(link).turn_time(), agreed.ping_interval)),
       role_(own) {}
 
 websocket::connection endpoint::for_server(tcp::connection& link, terms agreed, buffer early) {
@@ -70,14 +70,14 @@ websocket::connection endpoint::for_client(tcp::connection link, terms agreed, b
 
 websocket::connection endpoint::open() {
   websocket::connection owner(*this);
-  link_->stream().home().tally().add(counter::websockets_opened);
+  stream_of(*link_).home().tally().add(shard_counter::websockets_opened);
   arm_while_open();
   advance();
   return owner;
 }
 
 void endpoint::disown() noexcept {
-  link_->stream().require_home();
+  stream_of(*link_).require_home();
   require(calls_ == 0 && reader_ == nullptr, "a WebSocket was destroyed while a task was using it");
   if (!input_ended_) end_input(errc::closed, violation{close_code::going_away, ""});
   settle();
@@ -92,7 +92,7 @@ void endpoint::disown() noexcept {
 // Reading.
 
 unstarted_task endpoint::make_task() {
-  return receive().release();
+  return frame_of(receive());
 }
 
 task<> endpoint::receive() {
@@ -136,7 +136,7 @@ void endpoint::advance() {
   while (!input_ended_ && !input_.empty() && !behind_held()) {
     auto found = decoder_.next(input_);
     if (!found) {
-      link_->stream().home().tally().add(counter::websocket_refusals);
+      stream_of(*link_).home().tally().add(shard_counter::websocket_refusals);
       end_input(error_for(found.error()), found.error());
     } else if (std::optional<arrival>& whole = *found) {
       on_arrival(std::move(*whole));
@@ -152,7 +152,7 @@ void endpoint::advance() {
 }
 
 void endpoint::charge_for(std::size_t bytes) noexcept {
-  queue_budget& memory = link_->stream().home().queue_memory();
+  queue_budget& memory = stream_of(*link_).home().queue_memory();
   if (bytes > charged_) memory.charge(bytes - charged_);
   if (bytes < charged_) memory.refund(charged_ - bytes);
   charged_ = static_cast<std::uint32_t>(bytes);
@@ -162,7 +162,7 @@ void endpoint::charge_for(std::size_t bytes) noexcept {
 void endpoint::count_read_ahead() noexcept {
   const std::size_t unasked = reader_ == nullptr ? decoder_.gathered() : 0;
   charge_for(unasked + (held_ ? held_->data.size() : 0));
-  short_of_memory_ = unasked != 0 && link_->stream().home().queue_memory().tight();
+  short_of_memory_ = unasked != 0 && stream_of(*link_).home().queue_memory().tight();
 }
 
 void endpoint::on_arrival(arrival whole) {
@@ -184,16 +184,16 @@ void endpoint::on_arrival(arrival whole) {
     return;
   }
   user_busy_ = true;
-  last_taken_ = link_->stream().turn_time();
+  last_taken_ = stream_of(*link_).turn_time();
   reader_->slot().put(std::optional(std::move(taken)));
   std::exchange(reader_, nullptr)->complete();
 }
 
 bool endpoint::begin(message_wait& reader) {
-  link_->stream().require_home();
+  stream_of(*link_).require_home();
   require(reader_ == nullptr, "two tasks are reading from one WebSocket at once");
   user_busy_ = held_.has_value();
-  last_taken_ = link_->stream().turn_time();
+  last_taken_ = stream_of(*link_).turn_time();
   leave_if_draining();
   if (held_) {
     reader.slot().put(std::exchange(held_, std::nullopt));
@@ -242,7 +242,7 @@ task<> endpoint::write(message whole) {
   }
   // Only room is waited for. A frame that waited in the stream could end up behind a Close.
   if (!close_sent_) co_await link_->write(buffer()).or_fail();
-  if (close_sent_) co_await fail(error::from_code(errc::closed, "writing to a WebSocket"));
+  if (close_sent_) co_await fail(error_while(errc::closed, "writing to a WebSocket"));
   send_owed_pong();
   send(is_text ? opcode::text : opcode::binary, std::move(whole.data));
   leave_if_draining();
@@ -254,7 +254,7 @@ void endpoint::send(opcode kind, buffer payload) {
     mask_key turning = key.emplace(new_mask_key());
     apply_mask(payload.bytes(), turning);
   }
-  stream& output = link_->stream();
+  stream& output = stream_of(*link_);
   if (payload.size() <= cheap_to_copy) {
     output.write_at_once(frame_header(kind, payload.size(), key, payload.bytes()));
   } else {
@@ -272,7 +272,7 @@ void endpoint::send_owed_pong() {
 /// Never into a full queue, or a peer that pings and does not read could make that endless.
 void endpoint::send_pong_if_room() {
   if (!owed_pong_) return;
-  if (!link_->stream().output_full()) {
+  if (!stream_of(*link_).output_full()) {
     send_owed_pong();
   } else {
     arm_while_open();
@@ -282,12 +282,12 @@ void endpoint::send_pong_if_room() {
 // The one timer, whose meaning follows from how far the closing has come.
 
 void endpoint::arm_in(duration span) noexcept {
-  stream& carrier = link_->stream();
+  stream& carrier = stream_of(*link_);
   carrier.home().timers().arm(*this, later_by(carrier.turn_time(), span));
 }
 
 void endpoint::arm_while_open() noexcept {
-  stream& carrier = link_->stream();
+  stream& carrier = stream_of(*link_);
   const time_point retry = owed_pong_ ? carrier.turn_time() + pong_retry_interval : never;
   watching_ = held_up() || drain_noticed_ != never;
   const time_point look = watching_ ? carrier.turn_time() + watch_interval : never;
@@ -316,7 +316,7 @@ void endpoint::on_deadline() noexcept {
 }
 
 void endpoint::keep_alive() {
-  const time_point now = link_->stream().turn_time();
+  const time_point now = stream_of(*link_).turn_time();
   if (now >= next_ping_) {
     if (silent_since_ping_ && !held_up()) {
       return end_input({errc::timed_out, "a WebSocket's ping was not answered"}, too_quiet);
@@ -352,12 +352,12 @@ task<> endpoint::close(close_code code, std::string reason) {
 
 bool endpoint::caused(const error& outcome) const noexcept {
   return (ending_ && outcome.code() == ending_.code()) ||
-         (close_sent_ && outcome == errc::closed) || link_->stream().caused(outcome);
+         (close_sent_ && outcome == errc::closed) || stream_of(*link_).caused(outcome);
 }
 
 void endpoint::abort() noexcept {
   link_->abort();
-  if (!input_ended_) end_input(error::from_code(errc::closed, "reading a WebSocket"), {});
+  if (!input_ended_) end_input(error_while(errc::closed, "reading a WebSocket"), {});
   settle();
   shut();
 }
@@ -366,7 +366,7 @@ void endpoint::send_close(close_code code, std::string_view reason) {
   if (close_sent_) return;
   close_sent_ = true;
   // Or a drain might reset the connection when the peer's Close comes.
-  link_->stream().expect_late_input();
+  stream_of(*link_).expect_late_input();
   send_owed_pong();
   send(opcode::close, close_payload(code, reason));
   arm_in(close_timeout_);
@@ -374,8 +374,8 @@ void endpoint::send_close(close_code code, std::string_view reason) {
 
 /// Says whether a drain has yet to close this connection.
 bool endpoint::notice_drain() noexcept {
-  if (!is_open() || !link_->stream().draining()) return false;
-  drain_noticed_ = std::min(drain_noticed_, link_->stream().turn_time());
+  if (!is_open() || !stream_of(*link_).draining()) return false;
+  drain_noticed_ = std::min(drain_noticed_, stream_of(*link_).turn_time());
   watch();
   return true;
 }
@@ -383,13 +383,13 @@ bool endpoint::notice_drain() noexcept {
 /// In a drain, the user gets as long for each message as for a last reply.
 bool endpoint::user_at_work() const noexcept {
   const time_point since = std::max(last_taken_, drain_noticed_);
-  return reader_ != nullptr || link_->stream().turn_time() < since + time_for_a_last_reply;
+  return reader_ != nullptr || stream_of(*link_).turn_time() < since + time_for_a_last_reply;
 }
 
 /// For a connection that is in use or held up. A silent one learns of the drain from its read.
 void endpoint::leave_if_draining() {
   if (!notice_drain()) return;
-  const stream& carrier = link_->stream();
+  const stream& carrier = stream_of(*link_);
   const bool more = held_ || decoder_.gathered() != 0 || carrier.has_unread_input();
   const bool in_time = carrier.last_read_came() < drain_noticed_ + time_for_pipelines;
   if (more && in_time && user_at_work()) return;
@@ -427,7 +427,7 @@ void endpoint::shut() {
   disarm();
   shut_.set();
   output_wait closing = link_->close();
-  if (!link_->stream().begin(closing)) closing.unlink();  // nobody waits for it
+  if (!stream_of(*link_).begin(closing)) closing.unlink();  // nobody waits for it
 }
 
 }  // namespace pinshard::detail::ws

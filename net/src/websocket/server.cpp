@@ -89,7 +89,7 @@ task<> call(handler& serve_one, connection& peer) {
 task<> close_after(connection& peer, error outcome) {
   detail::require(static_cast<bool>(peer), "a handler moved its WebSocket away");
   // Peers vanish and misbehave all the time, and must not be able to fill the log by it.
-  const bool own_failure = outcome && !peer.endpoint().caused(outcome);
+  const bool own_failure = outcome && !endpoint_of(peer).caused(outcome);
   if (outcome && !own_failure) log_debug("a WebSocket ended: {}", outcome);
   const close_code code = own_failure ? close_code::internal_error : close_code::normal;
   (void)co_await peer.close(outcome == errc::cancelled ? close_code::going_away : code);

@@ -6,8 +6,8 @@
 namespace pinshard::detail::ws {
 namespace {
 
-constexpr std::uint8_t least_trail = 0x80;
-constexpr std::uint8_t most_trail = 0xbf;
+constexpr std::uint8_t min_trail = 0x80;
+constexpr std::uint8_t max_trail = 0xbf;
 
 void skip_ascii_words(std::string_view& text) noexcept {
   for (std::uint64_t word = 0; text.size() >= sizeof word; text.remove_prefix(sizeof word)) {
@@ -26,9 +26,9 @@ bool utf8_checker::feed(std::string_view piece) noexcept {
     if (missing_ != 0) {
       if (byte < least_ || byte > most_) return false;
       --missing_;
-      least_ = least_trail;
-      most_ = most_trail;
-    } else if (byte >= least_trail && !begin_character(byte)) {
+      least_ = min_trail;
+      most_ = max_trail;
+    } else if (byte >= min_trail && !begin_character(byte)) {
       return false;
     }
   }
@@ -38,8 +38,8 @@ bool utf8_checker::begin_character(std::uint8_t lead) noexcept {
   if (lead < 0xc2 || lead > 0xf4) return false;
   missing_ = 1;
   if (lead >= 0xe0) missing_ = lead >= 0xf0 ? 3 : 2;
-  least_ = least_trail;
-  most_ = most_trail;
+  least_ = min_trail;
+  most_ = max_trail;
   if (lead == 0xe0) least_ = 0xa0;  // or it would be overlong
   if (lead == 0xf0) least_ = 0x90;  // the same
   if (lead == 0xed) most_ = 0x9f;   // or a surrogate

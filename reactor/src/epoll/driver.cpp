@@ -19,7 +19,7 @@ namespace {
 
 class epoll_driver final : public driver {
  public:
-  explicit epoll_driver(counters& tally) : tally_(&tally), kernel_(tally), performer_(tally) {
+  explicit epoll_driver(shard_counters& tally) : tally_(&tally), kernel_(tally), performer_(tally) {
     submitted_.reserve(usual_batch);
     starting_.reserve(usual_batch);
     cancelled_.reserve(usual_batch);
@@ -46,7 +46,7 @@ class epoll_driver final : public driver {
 
   void send(operation& request, int socket, const buffer_queue& data) noexcept override {
     submit(request, socket, action::send, &data);
-    tally_->add(counter::sends);
+    tally_->add(shard_counter::sends);
   }
 
   /// Nothing outlasts an operation: see waiting_room.
@@ -163,7 +163,7 @@ class epoll_driver final : public driver {
     submitted_.back().resumed = true;
   }
 
-  counters* tally_;
+  shard_counters* tally_;
   instance kernel_;
   waiting_room waiting_{kernel_};
   std::vector<order> submitted_;
@@ -177,7 +177,7 @@ class epoll_driver final : public driver {
 }  // namespace
 }  // namespace epoll
 
-result<std::unique_ptr<driver>> make_epoll_driver(counters& tally) {
+result<std::unique_ptr<driver>> make_epoll_driver(shard_counters& tally) {
   auto made = std::make_unique<epoll::epoll_driver>(tally);
   if (result<> opened = made->open(); !opened) return std::move(opened).error();
   return made;

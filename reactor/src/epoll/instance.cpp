@@ -63,7 +63,7 @@ void instance::ignore(int target) noexcept {
 }
 
 void instance::look(duration timeout) noexcept {
-  tally_->add(counter::kernel_entries);
+  tally_->add(shard_counter::kernel_entries);
   const int count = wait_for_events(timeout);
   if (count >= 0) [[likely]] {
     count_ = static_cast<std::size_t>(count);
@@ -75,19 +75,19 @@ void instance::look(duration timeout) noexcept {
 /// epoll_wait counts in milliseconds, which is too coarse for the timers.
 int instance::wait_for_events(duration timeout) noexcept {
   if (timeout <= 0ns || timeout == forever) {
-    return epoll_wait(epoll_.number(), events_.data(), most_events, timeout == forever ? -1 : 0);
+    return epoll_wait(epoll_.number(), events_.data(), max_events, timeout == forever ? -1 : 0);
   }
   const timespec span{.tv_sec = timeout / 1s, .tv_nsec = (timeout % 1s).count()};
   if (has_pwait2_) {
-    const long count = syscall(SYS_epoll_pwait2, epoll_.number(), events_.data(), most_events,
-                               &span, nullptr, 0UL);
+    const long count =
+        syscall(SYS_epoll_pwait2, epoll_.number(), events_.data(), max_events, &span, nullptr, 0UL);
     if (count >= 0 || errno == EINTR) return static_cast<int>(count);
     // It came with Linux 5.11, and a seccomp profile that is older may give any errno.
     has_pwait2_ = false;
   }
   pollfd self{.fd = epoll_.number(), .events = POLLIN, .revents = 0};
   const int ready = ppoll(&self, 1, &span, nullptr);
-  return ready <= 0 ? ready : epoll_wait(epoll_.number(), events_.data(), most_events, 0);
+  return ready <= 0 ? ready : epoll_wait(epoll_.number(), events_.data(), max_events, 0);
 }
 
 void instance::wake() noexcept {

@@ -21,7 +21,7 @@ class instance {
   /// The doorbell's events carry this in place of a descriptor.
   static constexpr int doorbell = -1;
 
-  explicit instance(counters& tally) noexcept : tally_(&tally) {}
+  explicit instance(shard_counters& tally) noexcept : tally_(&tally) {}
 
   result<> open();
   /// Leaves the doorbell, which other threads may still ring.
@@ -45,17 +45,17 @@ class instance {
  private:
   // The kernel goes round the ready descriptors, so the rest come first at the next look. In a
   // larger batch the first reply waits longer, and the sockets leave the cache before their sends.
-  static constexpr int most_events = 32;
+  static constexpr int max_events = 32;
 
   int wait_for_events(duration timeout) noexcept;
 
-  counters* tally_;
+  shard_counters* tally_;
   descriptor epoll_;
   descriptor doorbell_;
   int slack_before_ = 0;
   bool has_pwait2_ = true;
   std::size_t count_ = 0;
-  std::array<epoll_event, most_events> events_{};
+  std::array<epoll_event, max_events> events_{};
 };
 
 }  // namespace pinshard::detail::epoll

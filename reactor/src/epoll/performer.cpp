@@ -47,10 +47,10 @@ progress performer::blocked_or_failed(const order& asked, int number) noexcept {
 /// may have changed it, so that is set every time. A ring's accept works in either mode.
 progress performer::accept(const order& asked) noexcept {
   if (!make_nonblocking(asked.target)) return finish(*asked.owner, -errno);
-  for (unsigned count = 0; count != most_accepts; ++count) {
+  for (unsigned count = 0; count != max_accepts; ++count) {
     const int socket = accept4(asked.target, nullptr, nullptr, SOCK_CLOEXEC);
     if (socket < 0) return blocked_or_failed(asked, errno);
-    tally_->add(counter::accepts);
+    tally_->add(shard_counter::accepts);
     if (asked.what == action::accept_one) return finish(*asked.owner, socket);
     completions_.push_back({.owner = asked.owner, .value = socket, .has_value = true});
   }

@@ -28,7 +28,7 @@ enum class progress : std::uint8_t {
 
 class performer {
  public:
-  explicit performer(counters& tally) : tally_(&tally) { completions_.reserve(usual_batch); }
+  explicit performer(shard_counters& tally) : tally_(&tally) { completions_.reserve(usual_batch); }
 
   /// Never blocks, whatever mode the descriptor is in, and calls no operation.
   progress attempt(order& asked) noexcept;
@@ -43,8 +43,8 @@ class performer {
 
  private:
   // One attempt's share, so that a descriptor that is always ready leaves time for the others.
-  static constexpr unsigned most_accepts = 128;
-  static constexpr unsigned most_receives = 4;
+  static constexpr unsigned max_accepts = 128;
+  static constexpr unsigned max_receives = 4;
 
   struct completion {
     operation* owner;
@@ -63,7 +63,7 @@ class performer {
   progress poll(const order& asked) noexcept;
   progress blocked_or_failed(const order& asked, int number) noexcept;
 
-  counters* tally_;
+  shard_counters* tally_;
   std::vector<completion> completions_;
   buffer landing_;  // every receive goes through it, so no connection holds a buffer
   std::array<iovec, IOV_MAX> pieces_{};
@@ -99,15 +99,15 @@ inline progress performer::finish(operation& owner, int value) noexcept {
 /// It need not go on until EAGAIN: whatever it leaves, the next wait reports again.
 [[gnu::always_inline]] inline progress performer::receive(order& asked) noexcept {
   if (landing_.empty()) landing_ = buffer::uninitialized(receive_buffer_size);
-  for (unsigned count = 0; count != most_receives; ++count) {
+  for (unsigned count = 0; count != max_receives; ++count) {
     const std::size_t room = std::min(asked.size, receive_buffer_size);
     const ssize_t outcome = receive_now(asked.target, landing_.bytes().first(room));
     if (outcome < 0) return blocked_or_failed(asked, static_cast<int>(-outcome));
     if (outcome == 0) return finish(*asked.owner, 0);
 
     const auto size = static_cast<std::size_t>(outcome);
-    tally_->add(counter::receives);
-    tally_->add(counter::bytes_received, size);
+    tally_->add(shard_counter::receives);
+    tally_->add(shard_counter::bytes_received, size);
     asked.size -= size;
     completions_.push_back(
         {.owner = asked.owner, .data = take_received(landing_, size), .last = asked.size == 0});
@@ -123,7 +123,7 @@ inline progress performer::finish(operation& owner, int value) noexcept {
   const ssize_t sent =
       first.size() == data.size() ? send_now(asked.target, first) : send_pieces(asked.target, data);
   if (sent < 0) return blocked_or_failed(asked, static_cast<int>(-sent));
-  tally_->add(counter::bytes_sent, static_cast<std::uint64_t>(sent));
+  tally_->add(shard_counter::bytes_sent, static_cast<std::uint64_t>(sent));
   return finish(*asked.owner, static_cast<int>(sent));
 }
 

@@ -29,7 +29,7 @@ namespace {
 
 class uring_driver final : public driver {
  public:
-  explicit uring_driver(counters& tally) : tally_(&tally), ring_(tally) {}
+  explicit uring_driver(shard_counters& tally) : tally_(&tally), ring_(tally) {}
 
   result<> open(const driver_options& options) {
     if (auto opened = ring_.open(options.ring_entries, options.features); !opened) return opened;
@@ -61,7 +61,7 @@ class uring_driver final : public driver {
   }
 
   void receive(operation& request, int socket, std::size_t wanted) noexcept override {
-    if (buffers_.stock() == 0) tally_->add(counter::receive_buffers_added, buffers_.grow());
+    if (buffers_.stock() == 0) tally_->add(shard_counter::receive_buffers_added, buffers_.grow());
     io_uring_sqe& entry = ring_.next_submission();
     if (request.state.rationed || wanted <= exact_receive) {
       request.state.rationed = false;
@@ -85,7 +85,7 @@ class uring_driver final : public driver {
     }
     direct_descriptors::use_if_installed(request, entry);
     track(entry, request, tag::send);
-    tally_->add(counter::sends);
+    tally_->add(shard_counter::sends);
   }
 
   void forget_socket(operation& request) noexcept override { direct_.remove(request); }
@@ -242,8 +242,8 @@ class uring_driver final : public driver {
     if ((completion.flags & IORING_CQE_F_BUFFER) != 0) {
       buffer data = buffers_.take(completion.flags >> IORING_CQE_BUFFER_SHIFT, size);
       if (size != 0) {
-        tally_->add(counter::receives);
-        tally_->add(counter::bytes_received, size);
+        tally_->add(shard_counter::receives);
+        tally_->add(shard_counter::bytes_received, size);
         request.on_data(std::move(data));
         return;
       }
@@ -261,8 +261,8 @@ class uring_driver final : public driver {
       if (!request.state.cancelled) starve(request);
       return;
     }
-    if (kind == tag::send) tally_->add(counter::bytes_sent, size);
-    if (kind == tag::accept && value >= 0) tally_->add(counter::accepts);
+    if (kind == tag::send) tally_->add(shard_counter::bytes_sent, size);
+    if (kind == tag::accept && value >= 0) tally_->add(shard_counter::accepts);
     request.on_result(value);
   }
 
@@ -288,7 +288,7 @@ class uring_driver final : public driver {
   /// A receive that found no buffer stays busy in a queue, with its data still in the socket. If
   /// all were retried at once, most would only fail again.
   void starve(operation& request) noexcept {
-    tally_->add(counter::receive_shortages);
+    tally_->add(shard_counter::receive_shortages);
     try {
       starved_.push_back(&request);
       request.state.starved = true;
@@ -300,7 +300,7 @@ class uring_driver final : public driver {
   /// Each is retried for one buffer only, or else a fast sender at the front would take them all
   /// again and those behind it would never be served.
   [[gnu::noinline]] void feed_starved() noexcept {
-    tally_->add(counter::receive_buffers_added, buffers_.grow());
+    tally_->add(shard_counter::receive_buffers_added, buffers_.grow());
     for (std::size_t fed = 0; fed < buffers_.stock() && !starved_.empty(); ++fed) {
       operation& request = *starved_.front();
       starved_.pop_front();
@@ -310,7 +310,7 @@ class uring_driver final : public driver {
     }
   }
 
-  counters* tally_;
+  shard_counters* tally_;
   receive_buffers buffers_;  // before the ring, so that it outlives its registration
   ring ring_;
   direct_descriptors direct_{ring_};
@@ -329,14 +329,15 @@ class uring_driver final : public driver {
 }  // namespace
 }  // namespace uring
 
-result<std::unique_ptr<driver>> make_uring_driver(const driver_options& options, counters& tally) {
+result<std::unique_ptr<driver>> make_uring_driver(const driver_options& options,
+                                                  shard_counters& tally) {
   if (error wrong =
           check_range("the number of ring entries", options.ring_entries,
-                      driver_options::least_ring_entries, driver_options::most_ring_entries)) {
+                      driver_options::min_ring_entries, driver_options::max_ring_entries)) {
     return wrong;
   }
   if (error wrong = check_range("the number of receive buffers", options.receive_buffers, 1,
-                                driver_options::most_receive_buffers)) {
+                                driver_options::max_receive_buffers)) {
     return wrong;
   }
   auto made = std::make_unique<uring::uring_driver>(tally);

@@ -168,7 +168,7 @@ void ring::call_kernel(unsigned wait_for, unsigned flags,
   ring_.sq.sqe_head = ring_.sq.sqe_tail;
   io_uring_smp_store_release(ring_.sq.ktail, ring_.sq.sqe_tail);
 
-  tally_->add(counter::kernel_entries);
+  tally_->add(shard_counter::kernel_entries);
   const int outcome =
       io_uring_enter2(static_cast<unsigned>(ring_.enter_ring_fd), io_uring_sq_ready(&ring_),
                       wait_for, flags | enter_flags_, reinterpret_cast<sigset_t*>(timeout),

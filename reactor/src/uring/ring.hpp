@@ -16,7 +16,7 @@ error explain_failure_to_start(int number);
 /// Belongs to the thread that opens it.
 class ring {
  public:
-  explicit ring(counters& tally) noexcept : tally_(&tally) {}
+  explicit ring(shard_counters& tally) noexcept : tally_(&tally) {}
   ring(ring&&) = delete;
   ring& operator=(ring&&) = delete;
   ~ring() { close(); }
@@ -73,7 +73,7 @@ class ring {
   void call_kernel(unsigned wait_for, unsigned flags, io_uring_getevents_arg* timeout) noexcept;
 
   io_uring ring_{};
-  counters* tally_;
+  shard_counters* tally_;
   unsigned enter_flags_ = 0;
   bool open_ = false;
   bool has_buffers_ = false;

@@ -28,7 +28,7 @@ namespace detail {
 namespace {
 
 /// As good as forever, and twice as much still fits a duration.
-constexpr duration longest_ttl = std::chrono::years(100);
+constexpr duration max_ttl = std::chrono::years(100);
 
 bool is_fraction(double number) {
   return number >= 0 && number <= 1;
@@ -38,10 +38,10 @@ const char* flaw_in(const cache_options& options, const type_operations& types) 
   if (options.ttl <= 0s) return "ttl must be more than 0";
   if (!is_fraction(options.jitter)) return "jitter must be from 0 to 1";
   if (!is_fraction(options.soft_fraction)) return "soft_fraction must be from 0 to 1";
-  if (options.most_loads == 0) return "most_loads must be at least 1";
+  if (options.max_loads == 0) return "max_loads must be at least 1";
   if (options.load_timeout <= 0s) return "load_timeout must be more than 0";
-  if (options.most_weight != SIZE_MAX && !types.weigh) {
-    return "most_weight needs a function to weigh with: with_cache(options, weigh, body)";
+  if (options.max_weight != SIZE_MAX && !types.weigh) {
+    return "max_weight needs a function to weigh with: with_cache(options, weigh, body)";
   }
   if (options.lease_time < 1ms || options.lease_time > 24h) {
     return "lease_time must be from 1 ms to a day";
@@ -64,7 +64,7 @@ result<std::shared_ptr<cache_core>> make_cache_core(cache_options options, type_
   if (const char* flaw = flaw_in(options, types)) {
     return error(errc::invalid_argument, std::string("a cache's ") + flaw);
   }
-  options.ttl = std::min(options.ttl, longest_ttl);
+  options.ttl = std::min(options.ttl, max_ttl);
   return std::make_shared<cache_core>(std::move(options), std::move(types));
 }
 
@@ -102,7 +102,7 @@ cache_entry cache_core::make_entry(const erased_key& key, erased_value value, li
           .arrived = now(),
           .on_arrival = life,
           .weight = weight,
-          .may_be_kept = options.most_entries != 0};
+          .may_be_kept = options.max_entries != 0};
 }
 
 }  // namespace detail

@@ -104,10 +104,10 @@ task<cache_entry> cache_shard::serve(request asked) {
 
   std::shared_ptr<flight> load = loads_.find(asked.key);
   const bool starts = !load;
-  if (starts && loads_.running() >= core_->options.most_loads) {
+  if (starts && loads_.running() >= core_->options.max_loads) {
     ++stats_.refused_loads;
     if (kept) co_return *kept;
-    co_return error(errc::limit_exceeded, "too many keys are being loaded: see most_loads");
+    co_return error(errc::limit_exceeded, "too many keys are being loaded: see max_loads");
   }
   if (starts) load = start_load(asked);
   const flight::passenger aboard(load);

@@ -41,11 +41,11 @@ void entry_table::keep(const erased_key& key, cache_entry entry) {
     used = found->second->used;
     remove(found->second);
   }
-  if (entry.weight > options_->most_weight) return;
+  if (entry.weight > options_->max_weight) return;
 
   sweep(now());
-  while (slots_.size() >= options_->most_entries ||
-         stats_->weight > options_->most_weight - entry.weight) {
+  while (slots_.size() >= options_->max_entries ||
+         stats_->weight > options_->max_weight - entry.weight) {
     evict_one();
   }
   entry.value = with_own_count(std::move(entry.value));

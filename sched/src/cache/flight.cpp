@@ -39,7 +39,7 @@ const cache_entry* flight::stale() const noexcept {
 
 unstarted_task flight::make_task() {
   enrol();
-  unstarted_task made = work_(this).release();
+  unstarted_task made = frame_of(work_(this));
   made.deliver_to(slot_);
   return made;
 }

@@ -62,7 +62,7 @@ class shared_load {
       // A caller waits for its own refresh, but never for another process's.
       const cache_entry* stale = context_.own.stale();
       if (stale != nullptr && core_.options.wait_for_refresh) co_return *stale;
-      co_await sleep(pause).or_fail();
+      co_await sleep_for(pause).or_fail();
     }
     co_return co_await call_loader(context_);
   }
@@ -143,7 +143,7 @@ class shared_load {
   task<> hold_lease() {
     co_await keep_renewing().or_fail();
     if (!context_.own.current()) (void)co_await release();
-    co_await sleep(forever).or_fail();
+    co_await sleep_for(forever).or_fail();
   }
 
   /// Until the load is detached or the lease is lost. It also stops at the load's deadline, so that

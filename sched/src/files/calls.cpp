@@ -72,7 +72,7 @@ class background_close final : public strand {
     (void)co_await perform({.what = file_call::kind::close, .descriptor = descriptor});
   }
 
-  unstarted_task make_task() override { return close(descriptor_).release(); }
+  unstarted_task make_task() override { return frame_of(close(descriptor_)); }
 
   void on_finished(error /*outcome*/) noexcept override {
     --all_->count;
@@ -88,7 +88,7 @@ class background_close final : public strand {
 task<int> perform(file_call call) {
   const bool closes = call.what == file_call::kind::close;
   for (;;) {
-    shard::current().tally().add(counter::file_operations);
+    shard::current().tally().add(shard_counter::file_operations);
     std::optional<int> outcome = co_await driver_call(call).or_fail();
     if (!outcome) {
       const result<int> made = co_await run_blocking_in(lane::framework, perform_blocking, call);

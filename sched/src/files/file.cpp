@@ -28,7 +28,7 @@ constexpr std::size_t most_in_one_call = std::size_t{256} << 10U;
 // A rename anywhere on the machine makes the kernel unsure where a ".." led, and it says EAGAIN.
 // It says the same while the holder of a lease is being asked to give it up, so the later attempts
 // wait ever longer, for about a second in all.
-constexpr unsigned most_attempts_to_open = 64;
+constexpr unsigned max_attempts_to_open = 64;
 constexpr unsigned attempts_without_pause = 16;
 
 std::uint64_t flags_for(file_mode mode) noexcept {
@@ -65,9 +65,9 @@ task<int> open_in(int folder, const std::string& path, open_how how) {
       co_return error(opened.error().code(), "the path leads out of the folder");
     }
     const bool unsure = opened.error() == std::errc::resource_unavailable_try_again;
-    if (!unsure || attempt == most_attempts_to_open) co_return opened;
+    if (!unsure || attempt == max_attempts_to_open) co_return opened;
     if (attempt >= attempts_without_pause) {
-      co_await sleep((attempt - attempts_without_pause + 1) * 1ms).or_fail();
+      co_await sleep_for((attempt - attempts_without_pause + 1) * 1ms).or_fail();
     }
   }
 }
@@ -85,9 +85,9 @@ task<int> open_descriptor(const std::string& path, const file_options& options) 
 
 /// A file system can hold times that the clock cannot.
 file_status status_from(const struct statx& found) noexcept {
-  constexpr std::int64_t most_seconds = (std::chrono::nanoseconds::max() / 1s) - 1;
+  constexpr std::int64_t max_seconds = (std::chrono::nanoseconds::max() / 1s) - 1;
   const std::chrono::seconds seconds(
-      std::clamp<std::int64_t>(found.stx_mtime.tv_sec, -most_seconds, most_seconds));
+      std::clamp<std::int64_t>(found.stx_mtime.tv_sec, -max_seconds, max_seconds));
   const auto since_1970 = seconds + std::chrono::nanoseconds(found.stx_mtime.tv_nsec);
   return {.size = found.stx_size, .modified = std::chrono::system_clock::time_point(since_1970)};
 }

@@ -28,7 +28,7 @@ census census::of_this_shard() {
 
 void census::add_tree_of(const task_source& source) {
   const auto first = static_cast<std::uint32_t>(strands_.size());
-  limit_ = std::min(first + most_for_a_source, most_strands);
+  limit_ = std::min(first + most_for_a_source, max_strands);
   parent_ = no_parent;
   source.report_to(*this);
   // Breadth first, since groups may nest deeper than the stack would allow.
@@ -61,7 +61,7 @@ void census::add(const scope& outermost, strand_origin origin) {
   }
 
   seen.first_frame = static_cast<std::uint32_t>(frames_.size());
-  for (; suspended != nullptr && seen.frame_count != most_frames; ++seen.frame_count) {
+  for (; suspended != nullptr && seen.frame_count != max_frames; ++seen.frame_count) {
     frames_.push_back(suspended->place());
     suspended = suspended->caller().owner->as_suspension();
   }

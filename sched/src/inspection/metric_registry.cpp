@@ -60,7 +60,7 @@ metrics::labels checked(const metrics::labels& given) {
     }
     // Prometheus takes an empty value for no label, so this would be a second copy of a series.
     if (value.empty()) continue;
-    sound[name] = as_utf8(std::string_view(value).substr(0, metrics::longest_label));
+    sound[name] = as_utf8(std::string_view(value).substr(0, metrics::max_label_size));
   }
   return sound;
 }
@@ -72,7 +72,7 @@ void check(const std::string& name, const std::vector<double>& bounds) {
         "pinshard_ nor process_",
         name.c_str());
   }
-  if (bounds.size() > metrics::histogram::most_bounds ||
+  if (bounds.size() > metrics::histogram::max_bounds ||
       !std::ranges::all_of(bounds, [](double each) { return std::isfinite(each); }) ||
       std::ranges::adjacent_find(bounds, std::greater_equal()) != bounds.end()) {
     panic("a histogram has up to 64 bounds, which are finite and rise", name.c_str());
@@ -105,7 +105,7 @@ metric_registry::place metric_registry::add(std::string_view name, metric_family
       return {.first_cell = same->second, .bounds = known.bounds};
     }
   }
-  if (series_count_ == metrics::most_series) {
+  if (series_count_ == metrics::max_series) {
     ++dropped_series_;
     return {.first_cell = 0, .bounds = {}};
   }

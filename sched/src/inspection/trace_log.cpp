@@ -5,10 +5,11 @@ namespace pinshard::detail {
 
 using kind = trace_event::kind;
 
-void trace_log::begin(const counters& tally, time_point until) noexcept {
+void trace_log::begin(const shard_counters& tally, time_point until) noexcept {
   tally_ = &tally;
   until_ = until;
-  for (std::size_t each = 0; each != counter_count; ++each) growth_of(static_cast<counter>(each));
+  for (std::size_t each = 0; each != counter_count; ++each)
+    growth_of(static_cast<shard_counter>(each));
 }
 
 void trace_log::add_task(std::source_location function, time_point began,
@@ -24,15 +25,15 @@ void trace_log::add_job(std::source_location function, time_point began,
 
 void trace_log::add_pause(time_point began, time_point ended) noexcept {
   kind what = kind::io;
-  if (growth_of(counter::spins) != 0) what = kind::spin;
-  const bool parked = growth_of(counter::parks) + growth_of(counter::lookouts) != 0;
-  if (growth_of(counter::sleeps) != 0) what = parked ? kind::park : kind::wait;
+  if (growth_of(shard_counter::spins) != 0) what = kind::spin;
+  const bool parked = growth_of(shard_counter::parks) + growth_of(shard_counter::lookouts) != 0;
+  if (growth_of(shard_counter::sleeps) != 0) what = parked ? kind::park : kind::wait;
   add({.what = what, .began = began, .ended = ended});
   note_steals(ended);
 }
 
 void trace_log::note_steals(time_point now) noexcept {
-  const auto stolen = static_cast<std::uint32_t>(growth_of(counter::jobs_stolen));
+  const auto stolen = static_cast<std::uint32_t>(growth_of(shard_counter::jobs_stolen));
   if (stolen != 0) add({.what = kind::steal, .jobs = stolen, .began = now, .ended = now});
 }
 
@@ -44,7 +45,7 @@ void trace_log::add(const trace_event& event) noexcept {
   complete_ = size + 1 == events_.size() || event.ended >= until_;
 }
 
-std::uint64_t trace_log::growth_of(counter which) noexcept {
+std::uint64_t trace_log::growth_of(shard_counter which) noexcept {
   const std::uint64_t growth = (*tally_)[which] - seen_[which];
   seen_.add(which, growth);
   return growth;

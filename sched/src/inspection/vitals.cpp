@@ -31,7 +31,7 @@ void shard_vitals::run() noexcept {
   shard& here = *running_shard;
   for (const cohort& each : std::span(ended_).first(std::exchange(ended_count_, 0))) {
     request_time.add(here.turn_time() - each.began, each.size);
-    here.tally().add(counter::requests, each.size);
+    here.tally().add(shard_counter::requests, each.size);
   }
 }
 

@@ -18,16 +18,15 @@ template <class Platform>
 class alignas(cache_line) idle_shards {
  public:
   /// With two, one of them can serve a request of its own and nobody need be woken in its place.
-  static constexpr unsigned most_lookouts = 2;
+  static constexpr unsigned max_lookouts = 2;
 
   explicit idle_shards(unsigned shards)
-      : most_searchers_(std::max(shards / 4, 1U)),
-        sleepers_((shards + word_bits - 1) / word_bits) {}
+      : max_searchers_(std::max(shards / 4, 1U)), sleepers_((shards + word_bits - 1) / word_bits) {}
 
-  [[nodiscard]] bool try_add_searcher() noexcept { return try_add(searchers_, most_searchers_); }
+  [[nodiscard]] bool try_add_searcher() noexcept { return try_add(searchers_, max_searchers_); }
   void remove_searcher() noexcept { searchers_.fetch_sub(1); }
 
-  [[nodiscard]] bool try_add_lookout() noexcept { return try_add(lookouts_, most_lookouts); }
+  [[nodiscard]] bool try_add_lookout() noexcept { return try_add(lookouts_, max_lookouts); }
   void remove_lookout() noexcept { lookouts_.fetch_sub(1); }
 
   void add_sleeper(unsigned shard) noexcept { sleepers_[shard / word_bits].fetch_or(bit(shard)); }
@@ -80,7 +79,7 @@ class alignas(cache_line) idle_shards {
 
   atomic<unsigned> searchers_{0};
   atomic<unsigned> lookouts_{0};
-  unsigned most_searchers_;
+  unsigned max_searchers_;
   std::vector<atomic<std::uint64_t>> sleepers_;  // a bit for each shard
 };
 

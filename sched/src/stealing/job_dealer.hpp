@@ -85,7 +85,7 @@ class job_dealer {
   static constexpr std::size_t victims_from_a_tier = 4;
 
   job_dealer(job_exchange<Platform>& exchange, unsigned index, victim_tiers tiers,
-             typename Platform::doorbell& doorbell, counters& tally)
+             typename Platform::doorbell& doorbell, shard_counters& tally)
       : exchange_(&exchange),
         tally_(&tally),
         index_(index),
@@ -106,7 +106,7 @@ class job_dealer {
   void push(job& added) noexcept {
     overflowing_ = (overflowing_ && exchange_->global.size() != 0) || !post_.queue.push(added);
     if (overflowing_) [[unlikely]] {
-      tally_->add(counter::job_overflows);
+      tally_->add(shard_counter::job_overflows);
       exchange_->push_global(added, index_);
     } else {
       exchange_->call_for_help(index_, false);
@@ -174,7 +174,7 @@ class job_dealer {
     const outlook found = survey();
     if (found == outlook::stealable) return rest_ = rest::none;
     const bool watching = found != outlook::quiet && exchange_->idle.try_add_lookout();
-    tally_->add(watching ? counter::lookouts : counter::parks);
+    tally_->add(watching ? shard_counter::lookouts : shard_counter::parks);
     return rest_ = watching ? rest::one_interval : rest::until_called;
   }
 
@@ -185,7 +185,7 @@ class job_dealer {
     (void)steal(random, sightings_.size());
     if (rest_ == rest::one_interval) exchange_->idle.remove_lookout();
     if (called) {
-      tally_->add(counter::wake_ups);
+      tally_->add(shard_counter::wake_ups);
       exchange_->idle.remove_searcher();
     }
     hand_on();
@@ -234,7 +234,7 @@ class job_dealer {
     for (const std::vector<unsigned>& tier : tiers_) {
       for (std::size_t step = 0; step != std::min(tier.size(), most_from_a_tier); ++step) {
         const unsigned victim = tier[((random % tier.size()) + step) % tier.size()];
-        tally_->add(counter::steal_attempts);
+        tally_->add(shard_counter::steal_attempts);
         if (may_steal_from(victim) && steal_from(victim)) return true;
       }
     }
@@ -249,8 +249,8 @@ class job_dealer {
   std::span<job* const> take_half_from(unsigned victim, half_queue& into) noexcept {
     const std::size_t count = post_of(victim).queue.take_half(into);
     if (count != 0) {
-      tally_->add(counter::steals);
-      tally_->add(counter::jobs_stolen, count);
+      tally_->add(shard_counter::steals);
+      tally_->add(shard_counter::jobs_stolen, count);
     }
     return std::span(into).first(count);
   }
@@ -260,7 +260,7 @@ class job_dealer {
     outlook found = queued() != 0 ? outlook::queued : outlook::quiet;
     for (unsigned other = 0; other != sightings_.size(); ++other) {
       if (other == index_) continue;
-      tally_->add(counter::steal_attempts);
+      tally_->add(shard_counter::steal_attempts);
       const position head = post_of(other).queue.head();
       const position tail = post_of(other).queue.tail();
       if (head != tail) {
@@ -282,7 +282,7 @@ class job_dealer {
 
   job_post<Platform> post_;
   alignas(cache_line) job_exchange<Platform>* exchange_;
-  counters* tally_;
+  shard_counters* tally_;
   unsigned index_;
   unsigned takes_ = 0;
   unsigned watched_ = 0;                  // by relieve_stuck()

@@ -11,7 +11,7 @@ namespace {
 // A shorter job costs its home shard more in cache misses, if it is stolen, than it costs to run.
 constexpr duration least_run_worth_moving = 2us;
 // Less work than this is done before a sleeping core has woken.
-constexpr duration least_backlog = 30us;
+constexpr duration min_backlog = 30us;
 
 // Reading the clock costs as much as some twenty checkpoints, so where they come thick and fast
 // only every so many do. The cap bounds the overrun of a job whose steps suddenly get longer.
@@ -33,7 +33,7 @@ job_scheduler::job_scheduler(shard& home, job_setup setup)
       dealer_(*team_, setup.place, std::move(setup.victims), home, home.tally()),
       place_(setup.place),
       slice_(setup.slice),
-      typical_run_(least_backlog) {}
+      typical_run_(min_backlog) {}
 
 void job_scheduler::push_from_outside(job_strand& job) noexcept {
   team_->mobilise();
@@ -51,7 +51,7 @@ void job_scheduler::push(job_strand& job) noexcept {
 
 void job_scheduler::weigh_backlog(std::size_t waiting) noexcept {
   dealer_.declare_backlog(typical_run_ >= least_run_worth_moving &&
-                          typical_run_ * static_cast<duration::rep>(waiting) >= least_backlog);
+                          typical_run_ * static_cast<duration::rep>(waiting) >= min_backlog);
 }
 
 time_point job_scheduler::run_slice(bool contended) noexcept {
@@ -65,7 +65,7 @@ time_point job_scheduler::run_slice(bool contended) noexcept {
   }
   while (time < slice_end_ && (running_ = dealer_.take()) != nullptr) {
     weigh_backlog(queued());
-    home_->tally().add(counter::job_runs);
+    home_->tally().add(shard_counter::job_runs);
     last_reading_ = time;
     stride_ = 1;
     running_->count_checkpoints_afresh();
@@ -80,7 +80,7 @@ time_point job_scheduler::run_slice(bool contended) noexcept {
       trace->add_job(origin, began, time);
     }
     // Capped, or one interruption by the kernel would make tiny jobs look long for a while.
-    typical_run_ += (std::min(time - began, 2 * least_backlog) - typical_run_) / 4;
+    typical_run_ += (std::min(time - began, 2 * min_backlog) - typical_run_) / 4;
     run += time - began;
     if (for_a_client) note_client_job(run);
     if (std::exchange(giving_way_, false)) {

@@ -122,7 +122,7 @@ class machine {
   cable* link_;
   time_point now_{1h};
   timer_wheel timers_;
-  counters tally_;
+  shard_counters tally_;
   queue_budget memory_{SIZE_MAX};
   station shared_;
   std::deque<host> shards_;

@@ -44,7 +44,7 @@ void check_load_url(std::string_view input) {
   const auto target = load::url::parse(input);
   if (!target) return;
   verify(target->is_unix() ||
-             (target->server.port() != 0 && target->server.kind() != address::family::any),
+             (target->server.port() != 0 && target->server.family() != address_family::any),
          "a target can be connected to");
   const auto again = load::url::parse(target->to_string());
   verify(again && again->kind == target->kind && again->secure == target->secure &&
@@ -58,7 +58,7 @@ void check_load_url(std::string_view input) {
 void check_admin_address(std::string_view input) {
   const auto server = admin_client::parse_address(input);
   if (!server) return;
-  verify(server->port() != 0 && server->kind() != address::family::any,
+  verify(server->port() != 0 && server->family() != address_family::any,
          "an admin address can be connected to");
   const auto again = admin_client::parse_address("http://" + server->to_string() + "/stats");
   verify(again && *again == *server, "an admin address reads back from its URL");

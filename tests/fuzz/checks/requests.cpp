@@ -17,8 +17,8 @@ namespace {
 using namespace detail::http1;
 using detail::request_limits;
 
-constexpr request_limits tight_limits{.line_limit = request_limits::least_head,
-                                      .header_limit = request_limits::least_head,
+constexpr request_limits tight_limits{.line_limit = request_limits::min_head,
+                                      .header_limit = request_limits::min_head,
                                       .body_limit = 40};
 constexpr refusal cut_short{400, "cut short"};
 

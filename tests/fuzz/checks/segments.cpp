@@ -14,7 +14,7 @@ using namespace detail;
 using namespace detail::native;
 using native::test::application;
 
-constexpr std::size_t most_steps = 400;
+constexpr std::size_t max_steps = 400;
 constexpr std::uint32_t largest_payload = 9000;
 constexpr std::uint16_t service = 80;
 constexpr secret_key key{1, 2};
@@ -57,7 +57,7 @@ struct circumstances {
     stamps = bit(1);
     if (bit(2)) offer.window_scale = bit(3) ? 200 : 3;
     if (bit(4)) offer.mss = bit(5) ? 1 : 0;
-    if (bit(6)) settings.receive_buffer = settings.send_buffer = socket_settings::least_buffer;
+    if (bit(6)) settings.receive_buffer = settings.send_buffer = socket_settings::min_buffer;
     if (bit(7)) settings.keepalive_seconds = 10;
     if (bit(8)) backlog = 1;
     if (bit(9)) memory = 3000;
@@ -319,7 +319,7 @@ class playground final : private carrier {
   circumstances given_;
   time_point now_{1h};
   timer_wheel timers_;
-  counters tally_;
+  shard_counters tally_;
   queue_budget memory_;
   engine tcp_;
   std::unique_ptr<listening_port> port_;
@@ -334,7 +334,7 @@ class playground final : private carrier {
 /// Two bytes of circumstances, and then steps.
 void check_segments(std::string_view input) {
   playground game{circumstances(take_number(input, 2))};
-  for (std::size_t steps = 0; steps != most_steps && !input.empty(); ++steps) game.take_step(input);
+  for (std::size_t steps = 0; steps != max_steps && !input.empty(); ++steps) game.take_step(input);
   game.verify_all_is_given_back();
 }
 

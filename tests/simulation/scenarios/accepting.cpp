@@ -27,7 +27,7 @@ task<> take_name(tcp::connection guest, guest_book& book) {
   co_await guest.write(name->text()).or_fail();
 }
 
-task<> accept_forever(tcp::listener& door, group& guests, guest_book& book) {
+task<> accept_forever(tcp::listener& door, task_group& guests, guest_book& book) {
   for (;;) {
     tcp::connection guest =
         co_await impatiently(book.impatience, [&] { return door.accept(); }).or_fail();
@@ -38,7 +38,7 @@ task<> accept_forever(tcp::listener& door, group& guests, guest_book& book) {
 
 task<> keep_the_desk(guest_book& book) {
   tcp::listener door = co_await tcp::listen(desk, {.backlog = one_of({4U, 64U})}).or_fail();
-  co_await with_group([&](group& all) {
+  co_await with_group([&](task_group& all) {
     for (unsigned left = up_to(3); left != 0; --left) {
       all.spawn(accept_forever, std::ref(door), std::ref(all), std::ref(book));
     }
@@ -46,7 +46,7 @@ task<> keep_the_desk(guest_book& book) {
 }
 
 task<> sign(guest_book& book, std::string name) {
-  co_await sleep(any_time(5ms)).or_fail();
+  co_await sleep_for(any_time(5ms)).or_fail();
   tcp::connection line =
       co_await impatiently(book.impatience / 2, [] { return tcp::connect(desk); }).or_fail();
   co_await line.write(name).or_fail();
@@ -63,8 +63,8 @@ task<> accepting() {
   sim::host_options machine = any_host(2);
   machine.open_files = one_of({2U, 3U, 8U, 1024U});
   const auto guests = [&]() -> task<> {
-    co_await sleep(1s).or_fail();
-    co_await with_group([&](group& all) {
+    co_await sleep_for(1s).or_fail();
+    co_await with_group([&](task_group& all) {
       for (unsigned left = up_to(16); left != 0; --left) {
         all.spawn(sign, std::ref(book), fmt::format("guest {}\n", left));
       }

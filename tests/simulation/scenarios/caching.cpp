@@ -51,7 +51,7 @@ task<std::string> load(std::string key, origin_handle source) {
   origin_record& record = source.at->keys[key];
   ++record.loads;
   const unsigned version = record.version;
-  if (sim::chance(0.8)) co_await sleep(any_time(5ms)).or_fail();
+  if (sim::chance(0.8)) co_await sleep_for(any_time(5ms)).or_fail();
   if (sim::chance(source.at->failures)) {
     ++record.loads_allowed;
     co_return errc::failed;
@@ -95,14 +95,15 @@ task<> look_up(versions values, origin& source, std::string key) {
     expect(replaced == record.replaced.end() ||
                asked - replaced->second < (source.settings.ttl * 11 / 10) + 20ms,
            "{} gave '{}' long after its TTL", key, value);
-  } else if (got.error() != errc::limit_exceeded || source.settings.most_loads != 1) {
+  } else if (got.error() != errc::limit_exceeded || source.settings.max_loads != 1) {
     expect(got.error() == errc::failed && source.failures != 0, "{} failed: {}", key, got.error());
   }
 }
 
 task<> use(versions values, origin& source) {
   for (unsigned left = up_to(4); left != 0; --left) {
-    co_await sleep(any_time(source.settings.ttl < 1h && sim::chance(0.2) ? 500ms : 5ms)).or_fail();
+    co_await sleep_for(any_time(source.settings.ttl < 1h && sim::chance(0.2) ? 500ms : 5ms))
+        .or_fail();
     const auto step = sim::chance(source.changes) ? change : look_up;
     co_await step(values, source, fmt::format("key{}", up_to(source.key_count))).or_fail();
   }
@@ -110,7 +111,7 @@ task<> use(versions values, origin& source) {
 
 task<> run_cache(origin& source) {
   return with_cache<std::string, std::string>(source.settings, [&source](versions values) {
-    return with_group([&source, values](group& users) {
+    return with_group([&source, values](task_group& users) {
       for (unsigned left = up_to(24); left != 0; --left) {
         users.spawn(
             [&] { return call_on(up_to(shard_count()) - 1, use, values, std::ref(source)); });
@@ -136,22 +137,22 @@ task<> caching() {
 }
 
 task<> ageing_cache() {
-  sim::set_faults({.longest_stall = 300us});
+  sim::set_faults({.max_stall = 300us});
   origin source{.changes = 0.2,
                 .failures = one_of({0.0, 0.2}),
                 .cancellations = one_of({0.0, 0.2}),
                 .settings = {.ttl = one_of<duration>({1ms, 20ms, 100ms}),
                              .soft_fraction = one_of({0.0, 0.3, 1.0}),
                              .wait_for_refresh = sim::chance(0.5),
-                             .most_entries = one_of({0U, 1U, 100U}),
-                             .most_loads = one_of({1U, 100U})}};
+                             .max_entries = one_of({0U, 1U, 100U}),
+                             .max_loads = one_of({1U, 100U})}};
   co_await sim::run_host(2, any_host(), [&] { return run_cache(source); }).or_fail();
 }
 
 task<> shared_caching() {
   origin source{.failures = one_of({0.0, 0.0, 0.2})};
   source.settings.store = std::make_shared<memory_store>();
-  co_await with_group([&](group& hosts) {
+  co_await with_group([&](task_group& hosts) {
     for (unsigned host = 2, last = 2 + up_to(3); host <= last; ++host) {
       hosts.spawn(sim::run_host, host, any_host(16), [&] { return run_cache(source); });
     }

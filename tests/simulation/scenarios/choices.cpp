@@ -16,15 +16,15 @@ duration any_time(duration most) {
   return std::chrono::microseconds(any_size(static_cast<std::size_t>(most / 1us)));
 }
 
-sim::host_options any_host(unsigned most_shards) {
-  const unsigned most = std::min(sim::chance(0.8) ? 4U : one_of({16U, 16U, 64U}), most_shards);
+sim::host_options any_host(unsigned max_shards) {
+  const unsigned most = std::min(sim::chance(0.8) ? 4U : one_of({16U, 16U, 64U}), max_shards);
   runtime_options chosen{.shards = sim::chance(0.25) ? most : sim::pick(2, most)};
   chosen.spin = one_of<std::optional<duration>>({std::nullopt, std::nullopt, 0ns, 30us});
   chosen.steal = sim::chance(0.9);
   chosen.slice = one_of<duration>({5us, 100us, 1ms});
   chosen.blocking_threads = one_of({1U, 2U, 64U});
   if (sim::chance(0.5)) chosen.pool_bytes = 0;
-  if (sim::chance(0.2)) chosen.limits.queue_memory = load_limits::least_queue_memory;
+  if (sim::chance(0.2)) chosen.limits.queue_memory = load_limits::min_queue_memory;
   return {.runtime = chosen};
 }
 
@@ -42,13 +42,13 @@ tcp::options any_limits() {
 }
 
 task<> maybe_pause(duration longest) {
-  if (sim::chance(0.1)) co_await sleep(any_time(longest)).or_fail();
+  if (sim::chance(0.1)) co_await sleep_for(any_time(longest)).or_fail();
   if (sim::chance(0.1)) co_await yield().or_fail();
 }
 
 task<> serve_during(sim::body server, sim::body clients) {
   return with_group(
-      [server = std::move(server), clients = std::move(clients)](group& both) -> task<> {
+      [server = std::move(server), clients = std::move(clients)](task_group& both) -> task<> {
         both.spawn(server);
         co_await clients().or_fail();
         both.cancel();

@@ -26,8 +26,8 @@ inline unsigned up_to(unsigned most) {
 std::size_t any_size(std::size_t most);
 duration any_time(duration most);
 
-/// 2 to `most_shards` shards, mostly few, with any settings.
-sim::host_options any_host(unsigned most_shards = 64);
+/// 2 to `max_shards` shards, mostly few, with any settings.
+sim::host_options any_host(unsigned max_shards = 64);
 /// Queues and kernel buffers that are often small enough to fill.
 tcp::options any_limits();
 

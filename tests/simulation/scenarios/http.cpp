@@ -168,12 +168,12 @@ task<> requests() {
     const result<> ended = co_await within(life, run_server(books, machine));
     if (ended.error() != errc::timed_out) co_await ended.or_fail();
   };
-  const auto visit = [&](group& all) -> task<> {
-    co_await sleep(1s).or_fail();
+  const auto visit = [&](task_group& all) -> task<> {
+    co_await sleep_for(1s).or_fail();
     for (std::size_t client = 0; client != clients; ++client) {
       const auto own = std::span<const order>(books.orders).subspan(client * each, each);
       all.spawn(be_a_client, std::ref(books), own, skewed ? 1U : 5U);
-      if (skewed) co_await sleep(1ms).or_fail();
+      if (skewed) co_await sleep_for(1ms).or_fail();
     }
   };
   const sim::host_options visitors{.runtime = {.shards = 1}, .stack = machine.stack};

@@ -73,11 +73,11 @@ job<unsigned> roam(job_ticket ticket) {
   for (unsigned step = 0; step != ticket.record->steps_wanted; ++step) {
     take_step(*ticket.record, step);
     const std::uint64_t whim = sim::pick(0, 11);
-    if (whim == 0) co_await sleep(any_time(300us)).or_fail();
+    if (whim == 0) co_await sleep_for(any_time(300us)).or_fail();
     if (whim == 1) co_await yield().or_fail();
     if (whim == 2) co_await compute_only(issue(*ticket.all, 2, 5us)).or_fail();
     if (whim == 3) co_await offload(compute_only, issue(*ticket.all, 2, 20us)).or_fail();
-    if (whim == 4) (void)co_await within(any_time(200us), sleep(100us));
+    if (whim == 4) (void)co_await within(any_time(200us), sleep_for(100us));
     if (whim == 5) {
       const unsigned callee = up_to(shard_count()) - 1;
       expect(co_await call_on(callee, this_shard).or_fail() == callee, "a call went astray");
@@ -100,7 +100,7 @@ task<> await_job(job<unsigned> (*work)(job_ticket), job_ticket ticket, duration 
 
 task<> offload_a_mix(std::deque<job_record>& all, unsigned count) {
   const double cancelled = one_of({0.0, 0.2, 0.8});
-  return with_group([&all, count, cancelled](group& waiting) -> task<> {
+  return with_group([&all, count, cancelled](task_group& waiting) -> task<> {
     for (unsigned left = count; left != 0; --left) {
       const job_ticket ticket = issue(all, up_to(8), one_of<duration>({0us, 3us, 60us}));
       waiting.spawn(await_job, roam, ticket, sim::chance(cancelled) ? any_time(1ms) : forever);
@@ -111,7 +111,7 @@ task<> offload_a_mix(std::deque<job_record>& all, unsigned count) {
 
 /// More than a shard's own queue holds.
 task<> offload_a_flood(std::deque<job_record>& all) {
-  return with_group([&all](group& waiting) {
+  return with_group([&all](task_group& waiting) {
     for (int left = 1500; left != 0; --left) {
       waiting.spawn(await_job, compute_only, issue(all, 1, left % 4 == 0 ? 10us : 0us), forever);
     }
@@ -120,9 +120,9 @@ task<> offload_a_flood(std::deque<job_record>& all) {
 
 /// The others are idle, and may be in any state of falling asleep.
 task<> get_stuck(std::deque<job_record>& all) {
-  co_await sleep(any_time(5ms)).or_fail();
+  co_await sleep_for(any_time(5ms)).or_fail();
   const std::size_t first = all.size();
-  co_await with_group([&](group& waiting) {
+  co_await with_group([&](task_group& waiting) {
     for (unsigned left = up_to(6); left != 0; --left) {
       waiting.spawn(await_job, compute_only, issue(all, 1, one_of<duration>({0us, 50us})), forever);
     }
@@ -144,7 +144,7 @@ task<> get_stuck(std::deque<job_record>& all) {
 task<> jobs() {
   std::deque<job_record> all;
   co_await sim::run_host(2, any_host(), [&all] {
-    return with_group([&all](group& sources) {
+    return with_group([&all](task_group& sources) {
       if (sim::chance(0.05)) sources.spawn(offload_a_flood, std::ref(all));
       for (unsigned left = up_to(4); left != 0; --left) {
         sources.spawn([&all] {

@@ -76,9 +76,9 @@ class memory_store final : public cache_store {
 
   template <class Change>
   static task<std::invoke_result_t<Change>> from_afar(Change change) {
-    co_await sleep(any_time(4ms)).or_fail();
+    co_await sleep_for(any_time(4ms)).or_fail();
     auto outcome = change();
-    co_await sleep(any_time(4ms)).or_fail();
+    co_await sleep_for(any_time(4ms)).or_fail();
     co_return outcome;
   }
 

@@ -27,7 +27,7 @@ task<> call_in_order() {
   const auto arrive = [&arrived](unsigned number) {
     expect(arrived++ == number, "call {} overtook another", number);
   };
-  co_await with_group([&](group& calls) {
+  co_await with_group([&](task_group& calls) {
     for (unsigned number = 0, count = up_to(40); number != count; ++number) {
       calls.spawn([&, number] { return call_on(callee, arrive, number); });
     }
@@ -38,7 +38,7 @@ task<> cancel_a_call() {
   bool running = false;
   const auto linger = [&running]() -> task<> {
     running = true;
-    const result<> slept = co_await sleep(sim::chance(0.5) ? forever : any_time(200us));
+    const result<> slept = co_await sleep_for(sim::chance(0.5) ? forever : any_time(200us));
     running = false;
     co_await slept.or_fail();
   };
@@ -60,11 +60,11 @@ task<> cancel_a_blocking_call() {
 }
 
 struct parcel_service {
-  static constexpr unsigned most_parcels = 30;
+  static constexpr unsigned max_parcels = 30;
 
   task<> produce(unsigned producer) {
-    for (unsigned number = 0, count = up_to(most_parcels); number != count; ++number) {
-      const unsigned parcel = (producer * most_parcels) + number;
+    for (unsigned number = 0, count = up_to(max_parcels); number != count; ++number) {
+      const unsigned parcel = (producer * max_parcels) + number;
       co_await impatiently(impatience, [&] { return parcels.send(parcel); }).or_fail();
       ++times_sent[parcel];
     }
@@ -76,15 +76,15 @@ struct parcel_service {
           co_await impatiently(impatience, [&] { return parcels.receive(); });
       if (parcel.error() == errc::closed) co_return;
       const unsigned taken = co_await parcel.or_fail();
-      const auto number = static_cast<int>(taken % most_parcels);
-      expect(std::exchange(newest[taken / most_parcels], number) < number, "parcel {} was late",
+      const auto number = static_cast<int>(taken % max_parcels);
+      expect(std::exchange(newest[taken / max_parcels], number) < number, "parcel {} was late",
              taken);
       ++times_received[taken];
     }
   }
 
   task<> produce_all() {
-    co_await with_group([this](group& all) {
+    co_await with_group([this](task_group& all) {
       for (unsigned each = 0; each != producers; ++each) {
         all.spawn(
             [this, each] { return call_on(any_shard(), [this, each] { return produce(each); }); });
@@ -96,13 +96,13 @@ struct parcel_service {
   double impatience = one_of({0.0, 0.5});
   unsigned producers = up_to(4);
   shared_channel<unsigned> parcels{up_to(4)};
-  std::vector<int> times_sent = std::vector<int>(std::size_t{producers} * most_parcels);
+  std::vector<int> times_sent = std::vector<int>(std::size_t{producers} * max_parcels);
   std::vector<int> times_received = times_sent;
 };
 
 task<> pass_parcels() {
   parcel_service service;
-  co_await with_group([&](group& all) {
+  co_await with_group([&](task_group& all) {
     all.spawn([&] { return service.produce_all(); });
     for (unsigned left = up_to(4); left != 0; --left) {
       all.spawn([&] { return call_on(any_shard(), [&] { return service.consume(); }); });
@@ -119,7 +119,7 @@ task<> relay_for_a_while() {
 
 task<> messages() {
   return sim::run_host(2, any_host(), [] {
-    return with_group([](group& all) {
+    return with_group([](task_group& all) {
       for (unsigned left = up_to(8); left != 0; --left) {
         const auto errand = one_of({relay_for_a_while, call_in_order, cancel_a_call,
                                     cancel_a_blocking_call, pass_parcels});

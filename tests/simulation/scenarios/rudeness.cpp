@@ -42,7 +42,7 @@ task<> talk(tcp::connection& peer, unsigned stream, direction& out) {
 
 task<> hear(tcp::connection& peer, unsigned stream, direction& in) {
   for (;;) {
-    if (sim::chance(0.02)) co_await sleep(forever).or_fail();
+    if (sim::chance(0.02)) co_await sleep_for(forever).or_fail();
     const buffer data = co_await peer.read().or_fail();
     expect(data.text() == pattern(stream, in.read, data.size()),
            "stream {} has wrong bytes after {}", stream, in.read);
@@ -56,7 +56,7 @@ task<> hear(tcp::connection& peer, unsigned stream, direction& in) {
 
 /// While the other two are at work.
 task<> interfere(tcp::connection& peer) {
-  if (sim::chance(0.5)) co_await sleep(any_time(10ms)).or_fail();
+  if (sim::chance(0.5)) co_await sleep_for(any_time(10ms)).or_fail();
   for (unsigned turns = up_to(4); turns != 1; --turns) co_await yield().or_fail();
   const std::uint64_t whim = sim::pick(0, 5);
   if (whim == 0) peer.abort();
@@ -70,7 +70,7 @@ task<> behave_badly(tcp::connection& peer, directions& books, std::uint16_t port
   // None of the three ends the others by failing.
   const auto regardless = [](task<> part) -> task<> { (void)co_await std::move(part); };
   (void)co_await within(
-      any_time(50ms), with_group([&](group& all) {
+      any_time(50ms), with_group([&](task_group& all) {
         all.spawn([&] { return regardless(talk(peer, own, books[{port, serves}])); });
         all.spawn([&] { return regardless(hear(peer, own ^ 1U, books[{port, !serves}])); });
         all.spawn([&] { return regardless(interfere(peer)); });
@@ -82,12 +82,12 @@ task<> serve_badly(tcp::connection& peer, directions& books) {
   const result<address> caller = peer.peer_address();
   if (!caller) co_return;
   co_await behave_badly(peer, books, caller->port(), /*serves=*/true).or_fail();
-  if (sim::chance(0.5) && peer.stream().leave_for(up_to(shard_count()) - 1))
+  if (sim::chance(0.5) && stream_of(peer).leave_for(up_to(shard_count()) - 1))
     co_await fail(errc::moved);
 }
 
 task<> call_badly(directions& books, std::uint16_t port) {
-  co_await sleep(any_time(10ms)).or_fail();
+  co_await sleep_for(any_time(10ms)).or_fail();
   tcp::options settings = any_limits();
   settings.source = sim::address_of(3, port);
   auto server = co_await within(any_time(100ms), tcp::connect(hall, settings));
@@ -116,7 +116,7 @@ task<> rudeness() {
               hall, [&](tcp::connection& peer) { return serve_badly(peer, books); }, settings);
         }));
   };
-  const auto callers = [&](group& all) {
+  const auto callers = [&](task_group& all) {
     for (auto port = static_cast<std::uint16_t>(up_to(8)); port != 0; --port) {
       all.spawn(
           [&, port] { return call_on(port % shard_count(), call_badly, std::ref(books), port); });

@@ -21,8 +21,8 @@ void work_for(duration span) {
 
 task<> offload_bursts(unsigned bursts, unsigned jobs, duration each, duration longest_gap) {
   for (unsigned burst = 0; burst != bursts; ++burst) {
-    co_await sleep(sim::pick(0ns, longest_gap)).or_fail();
-    co_await with_group([=](group& waiting) {
+    co_await sleep_for(sim::pick(0ns, longest_gap)).or_fail();
+    co_await with_group([=](task_group& waiting) {
       for (unsigned job = 0; job != jobs; ++job)
         waiting.spawn([=] { return offload(work_for, each); });
     }).or_fail();
@@ -43,23 +43,23 @@ constexpr auto workloads = std::to_array<workload>({
 });
 
 result<stealing_cost> measure(const workload& load, unsigned shards) {
-  std::array<double, counter_count> sums{};
+  std::array<double, detail::counter_count> sums{};
   for (std::uint64_t seed = 1; seed <= seeds; ++seed) {
-    const sim::report run =
-        sim::run(seed, {.host = {.runtime = {.shards = shards}}, .faults = {.longest_stall = 0ns}},
-                 load.body);
+    const sim::report run = sim::run(
+        seed, {.host = {.runtime = {.shards = shards}}, .faults = {.max_stall = 0ns}}, load.body);
     if (!run) return run.failure;
-    for (std::size_t each = 0; each != counter_count; ++each) {
+    for (std::size_t each = 0; each != detail::counter_count; ++each) {
       sums[each] += static_cast<double>(run.totals[each]);
     }
   }
-  const auto per_job = [&](counter which) {
-    return sums[std::to_underlying(which)] / sums[std::to_underlying(counter::jobs_started)];
+  const auto per_job = [&](shard_counter which) {
+    return sums[std::to_underlying(which)] / sums[std::to_underlying(shard_counter::jobs_started)];
   };
-  return stealing_cost{.shards = shards,
-                       .wake_ups_per_job = per_job(counter::wake_ups) + per_job(counter::lookouts),
-                       .attempts_per_job = per_job(counter::steal_attempts),
-                       .share_stolen = per_job(counter::jobs_stolen)};
+  return stealing_cost{
+      .shards = shards,
+      .wake_ups_per_job = per_job(shard_counter::wake_ups) + per_job(shard_counter::lookouts),
+      .attempts_per_job = per_job(shard_counter::steal_attempts),
+      .share_stolen = per_job(shard_counter::jobs_stolen)};
 }
 
 }  // namespace

@@ -18,7 +18,7 @@ using test::total_of;
 
 constexpr unsigned server_host = 2;
 constexpr std::uint16_t port = 7;
-constexpr int most_attempts = 200;
+constexpr int max_attempts = 200;
 
 /// What a client may meet.
 enum class promise : std::uint8_t {
@@ -34,7 +34,7 @@ enum class promise : std::uint8_t {
 struct exchange {
   promise promised = promise::everything;
   tcp::stack stack = tcp::stack::kernel;
-  std::size_t most_bytes = 200'000;
+  std::size_t max_bytes = 200'000;
   double impatience = one_of({0.0, 0.1, 0.5});
   double restlessness = one_of({0.0, 0.05, 0.5});
   std::set<std::string> seen_by_a_handler{};
@@ -48,7 +48,7 @@ task<> echo(tcp::connection& peer, exchange& plan) {
     if (data.empty()) co_return;
     co_await impatiently(plan.impatience, [&] { return peer.write(data.bytes()); }).or_fail();
     co_await maybe_pause(2ms).or_fail();
-    if (sim::chance(plan.restlessness) && peer.stream().leave_for(up_to(shard_count()) - 1)) {
+    if (sim::chance(plan.restlessness) && stream_of(peer).leave_for(up_to(shard_count()) - 1)) {
       co_await fail(errc::moved);
     }
   }
@@ -67,11 +67,12 @@ task<> run_server(exchange& plan) {
     while (source.error() == std::errc::too_many_files_open) source = tcp::listen(local, settings);
     const auto handler = [&plan](tcp::connection& peer) { return echo(peer, plan); };
     const result<> ended = co_await tcp::serve(co_await std::move(source).or_fail(), handler);
-    const std::uint64_t accepted = total_of(counter::accepts);
-    expect(accepted == total_of(counter::connections_opened) &&
-               accepted == total_of(counter::connections_closed),
+    const std::uint64_t accepted = total_of(shard_counter::accepts);
+    expect(accepted == total_of(shard_counter::connections_opened) &&
+               accepted == total_of(shard_counter::connections_closed),
            "{} connections were accepted, {} served and {} closed", accepted,
-           total_of(counter::connections_opened), total_of(counter::connections_closed));
+           total_of(shard_counter::connections_opened),
+           total_of(shard_counter::connections_closed));
     co_await ended.or_fail();
   });
 }
@@ -106,8 +107,8 @@ task<> check_pattern(tcp::connection& from, const exchange& plan, unsigned strea
 }
 
 task<> converse(tcp::connection& server, const exchange& plan, unsigned stream) {
-  const std::size_t size = any_size(plan.most_bytes);
-  return with_group([&, stream, size](group& both) {
+  const std::size_t size = any_size(plan.max_bytes);
+  return with_group([&, stream, size](task_group& both) {
     both.spawn(send_pattern, std::ref(server), std::cref(plan), stream, size);
     both.spawn(check_pattern, std::ref(server), std::cref(plan), stream, size);
   });
@@ -116,13 +117,13 @@ task<> converse(tcp::connection& server, const exchange& plan, unsigned stream) 
 task<tcp::connection> connect_in_the_end() {
   for (int attempt = 1;; ++attempt) {
     auto made = co_await tcp::connect(sim::address_of(server_host, port), any_limits());
-    if (made || attempt == most_attempts) co_return made;
-    co_await sleep(1ms * attempt * attempt).or_fail();
+    if (made || attempt == max_attempts) co_return made;
+    co_await sleep_for(1ms * attempt * attempt).or_fail();
   }
 }
 
 task<> be_a_client(exchange& plan, unsigned stream) {
-  co_await sleep(any_time(plan.promised == promise::all_or_nothing ? 1ms : 10ms)).or_fail();
+  co_await sleep_for(any_time(plan.promised == promise::all_or_nothing ? 1ms : 10ms)).or_fail();
   tcp::connection server = co_await connect_in_the_end().or_fail();
   // A reset is sent only once, so where packets are lost a silent client may never hear of it.
   if (plan.promised >= promise::no_false_end) server.set_idle_timeout(1h);
@@ -144,7 +145,7 @@ task<> run_clients(exchange& plan) {
   sim::host_options machine = any_host(plan.stack == tcp::stack::native ? 2 : 4);
   machine.stack = plan.stack;
   return sim::run_host(server_host + 1, machine, [&plan] {
-    return with_group([&plan](group& clients) {
+    return with_group([&plan](task_group& clients) {
       for (unsigned stream = up_to(8); stream != 0; --stream) {
         clients.spawn([&plan, stream] {
           return call_on(stream % shard_count(), be_a_client, std::ref(plan), stream);
@@ -185,19 +186,19 @@ task<> native_streams() {
   const auto share = [] { return one_of({0.0, 0.0, 0.01, 0.05}); };
   sim::set_faults({.latency = any_time(2ms),
                    .partitions = one_of({0.0, 0.0, 0.002}),
-                   .longest_partition = 500ms,
+                   .max_partition = 500ms,
                    .packet_loss = share(),
                    .packet_duplication = share(),
                    .packet_corruption = share(),
                    .packet_reordering = 4 * share()});
-  return play({.stack = tcp::stack::native, .most_bytes = 100'000});
+  return play({.stack = tcp::stack::native, .max_bytes = 100'000});
 }
 
 task<> restarts() {
   exchange plan{.promised = promise::all_or_nothing};
   if (sim::chance(0.1)) {
     // A lost packet can look like a second's silence, after which a drain may close.
-    plan = {.promised = promise::no_wrong_byte, .stack = tcp::stack::native, .most_bytes = 50'000};
+    plan = {.promised = promise::no_wrong_byte, .stack = tcp::stack::native, .max_bytes = 50'000};
   }
   co_await serve_during([&] { return restart_and_serve(plan); }, [&] { return run_clients(plan); })
       .or_fail();

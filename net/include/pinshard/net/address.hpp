@@ -5,6 +5,7 @@
 #include <pinshard/sched/sendable.hpp>
 
 #include <array>
+#include <compare>
 #include <cstdint>
 #include <span>
 #include <string>
@@ -12,17 +13,18 @@
 
 namespace pinshard {
 
-/// A plain value. The default is ":0": every interface, and any port.
+enum class address_family : std::uint8_t {
+  any,  ///< Every interface, by IPv4 and IPv6 alike. Only for listening.
+  ipv4,
+  ipv6,
+  unix_socket,
+};
+
+/// A plain value, which can be a key of any map. The default is ":0": every interface, and any
+/// port.
 class address {
  public:
-  enum class family : std::uint8_t {
-    any,  ///< Every interface, by IPv4 and IPv6 alike. Only for listening.
-    ipv4,
-    ipv6,
-    unix_socket,
-  };
-
-  static constexpr std::size_t longest_path = 107;
+  static constexpr std::size_t max_path_size = 107;
 
   address() = default;
   /// The bytes are in network order. `zone` is the interface's index, for a link-local address.
@@ -42,7 +44,9 @@ class address {
   /// As parse(), and looks up any other host name. That blocks, so it is not for a shard.
   static result<address> resolve_blocking(std::string_view text);
 
-  [[nodiscard]] family kind() const noexcept { return family_; }
+  [[nodiscard]] address_family family() const noexcept { return family_; }
+  /// Such as "192.0.2.1" or "::1", without brackets or a port. Empty for the other families.
+  [[nodiscard]] std::string host() const;
   /// 4 or 16 bytes, or none for the other families.
   [[nodiscard]] std::span<const std::uint8_t> host_bytes() const noexcept;
   [[nodiscard]] std::uint32_t zone() const noexcept { return zone_; }
@@ -56,17 +60,22 @@ class address {
   /// In a form that parse() reads back.
   [[nodiscard]] std::string to_string() const;
 
-  bool operator==(const address&) const = default;
+  std::strong_ordering operator<=>(const address&) const = default;
 
  private:
   std::string path_;
   std::array<std::uint8_t, 16> host_{};
   std::uint32_t zone_ = 0;
   std::uint16_t port_ = 0;
-  family family_ = family::any;
+  address_family family_ = address_family::any;
 };
 
 template <>
 inline constexpr bool enable_sendable<address> = true;
 
 }  // namespace pinshard
+
+template <>
+struct std::hash<pinshard::address> {
+  std::size_t operator()(const pinshard::address& key) const noexcept;
+};

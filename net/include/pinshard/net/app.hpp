@@ -36,9 +36,13 @@ class app {
   /// Whether --tls-cert was given. Listeners then serve TLS, unless their options say otherwise.
   [[nodiscard]] bool serves_tls() const noexcept;
 
-  /// Starts a background task on the calling shard, as group::spawn() does. It is cancelled once
-  /// the main task has ended, and after that it is never started. If it fails, the program stops
-  /// and exits 1.
+  /// Does what SIGTERM does: cancels the main task, so that its servers drain and the program exits
+  /// 0.
+  void stop() noexcept;
+
+  /// Starts a background task on the calling shard, as task_group::spawn() does. It is cancelled
+  /// once the main task has ended, and after that it is never started. If it fails, the program
+  /// stops and exits 1.
   template <class Function, class... Args>
   PINSHARD_KNOWS_ITS_CALLER void spawn(Function function, Args... args) {
     detail::check_spawnable<Function, Args...>();

@@ -28,11 +28,11 @@ struct options {
   /// How many rounds of the servers are made: 1 to 10.
   unsigned attempts = 3;
   /// While this many different names are being looked up, another is errc::limit_exceeded.
-  std::size_t most_pending = 256;
+  std::size_t max_pending = 256;
   /// How many names are remembered, each for its time to live. With 0, none is.
-  std::size_t most_cached = 1024;
+  std::size_t max_cached = 1024;
   /// A longer time to live is cut to this.
-  duration longest_ttl = 1h;
+  duration max_ttl = 1h;
 };
 
 /// All the addresses of `host`, of which there is at least one, with `port` filled in. IPv6 comes

@@ -1,6 +1,7 @@
 // The settings that a program declares, each as a flag.
 #pragma once
 
+#include <pinshard/net/address.hpp>
 #include <pinshard/net/units.hpp>
 
 #include <algorithm>
@@ -15,6 +16,26 @@
 #include <vector>
 
 namespace pinshard {
+namespace detail {
+
+/// The error lists the words, and says which was likely meant.
+result<std::size_t> position_among(std::span<const std::string> words, std::string_view text);
+
+/// Refuses a parser's number if the flag's variable is too small for it.
+template <class Target, class Value>
+result<> check_fit(const Value& value) {
+  if constexpr (std::integral<Target> && std::integral<Value> && !std::same_as<Target, Value>) {
+    using limits = std::numeric_limits<Target>;
+    if (std::cmp_less(+value, +limits::min()) || std::cmp_greater(+value, +limits::max())) {
+      return error(errc::invalid_argument, std::to_string(value) + " is not from " +
+                                               std::to_string(limits::min()) + " to " +
+                                               std::to_string(limits::max()));
+    }
+  }
+  return {};
+}
+
+}  // namespace detail
 
 /// Under run_app(), "--max-size" is also the variable PINSHARD_MAX_SIZE and the key max-size of the
 /// configuration file. Whichever gives it, `store` gets the same text.
@@ -44,12 +65,21 @@ struct flag {
 
 /// Each flag is bound to a variable, which holds its default and must outlive run_app(). The
 /// variables are set before any shard starts, so every shard may read them.
+///
+/// A flag that has the name of one of run_app()'s settings takes its place, and that setting keeps
+/// its default. --help, --version, --config and --print-config cannot be replaced.
 class flag_set {
  public:
   /// A switch.
   void add(std::string name, bool& target, std::string help);
   void add(std::string name, std::string& target, const std::string& help);
   void add(std::string name, duration& target, const std::string& help);
+  void add(std::string name, address& target, const std::string& help);
+  /// It may be given many times, and each value is appended.
+  void add(std::string name, std::vector<std::string>& target, std::string help);
+  void add(std::string name, double& target, const std::string& help,
+           double least = std::numeric_limits<double>::lowest(),
+           double most = std::numeric_limits<double>::max());
 
   template <std::integral Integer>
   void add(std::string name, Integer& target, const std::string& help,
@@ -65,6 +95,29 @@ class flag_set {
         [](Integer value) { return std::to_string(value); });
   }
 
+  /// One of some words, each of which stands for a value: `{{"tcp", mode::tcp}, {"udp",
+  /// mode::udp}}`.
+  template <class Target>
+  void add_choice(
+      std::string name, Target& target, std::string help,
+      const std::vector<std::pair<std::string, std::type_identity_t<Target>>>& choices) {
+    std::string value_name;
+    std::string default_value;
+    std::vector<std::string> words;
+    for (const auto& [word, value] : choices) {
+      value_name += words.empty() ? word : "|" + word;
+      if (default_value.empty() && value == target) default_value = word;
+      words.push_back(word);
+    }
+    add(std::move(name), std::move(value_name), target, std::move(help),
+        [words, choices](std::string_view text) -> result<Target> {
+          const auto position = detail::position_among(words, text);
+          if (!position) return position.error();
+          return choices[*position].second;
+        });
+    flags_.back().default_value = default_value;
+  }
+
   /// A value of any type: `parse` turns the text into a result of something that `target` can take.
   template <class Target, std::invocable<std::string_view> Parser>
   void add(std::string name, std::string value_name, Target& target, std::string help,
@@ -73,11 +126,13 @@ class flag_set {
     added.store = [&target, parse](std::string_view text) -> result<> {
       auto read = parse(text);
       if (!read) return read.error();
+      if (result<> fits = detail::check_fit<Target>(*read); !fits) return fits;
       target = *std::move(read);
       return {};
     };
     added.check = [parse = std::move(parse)](std::string_view text) -> result<> {
-      return parse(text).error();
+      const auto read = parse(text);
+      return read ? detail::check_fit<Target>(*read) : result<>(read.error());
     };
     add(std::move(added));
   }

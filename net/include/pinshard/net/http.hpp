@@ -2,6 +2,7 @@
 #pragma once
 
 #include <pinshard/net/http/client.hpp>
+#include <pinshard/net/http/encoding.hpp>
 #include <pinshard/net/http/handler.hpp>
 #include <pinshard/net/http/request.hpp>
 #include <pinshard/net/http/response.hpp>

@@ -27,10 +27,10 @@ struct native_network {
 };
 
 struct dpdk_options {
-  static constexpr unsigned least_mtu = 576;
-  static constexpr unsigned most_mtu = 9000;
-  static constexpr unsigned fewest_packets = 256;
-  static constexpr unsigned most_packets = 1U << 22U;
+  static constexpr unsigned min_mtu = 576;
+  static constexpr unsigned max_mtu = 9000;
+  static constexpr unsigned min_packets = 256;
+  static constexpr unsigned max_packets = 1U << 22U;
 
   /// For DPDK's EAL, divided at spaces. They must give exactly one port.
   std::string arguments{};

@@ -25,7 +25,7 @@ struct faults {
   /// The longest that a packet takes from one socket to another.
   duration latency = 200us;
   /// The longest that a shard is now and then kept from its core.
-  duration longest_stall = 3ms;
+  duration max_stall = 3ms;
 
   /// Of the packets with data between kernel sockets: the connection is reset instead.
   double resets = 0;
@@ -33,7 +33,7 @@ struct faults {
   double descriptor_shortages = 0;
   /// Of the packets between two hosts: they are cut off from each other, for up to the next.
   double partitions = 0;
-  duration longest_partition = 5s;
+  duration max_partition = 5s;
 
   // Of the packets under the native stack.
 
@@ -44,7 +44,7 @@ struct faults {
 };
 
 struct host_options {
-  static constexpr std::size_t most_open_files = 1U << 20U;
+  static constexpr std::size_t max_open_files = 1U << 20U;
 
   /// It has two shards unless this says otherwise. `cpus`, `driver` and `seed` have no effect.
   runtime_options runtime{};
@@ -60,7 +60,7 @@ struct options {
   sim::faults faults{};
   /// A run fails if it takes longer than this in virtual time, or more events than the next.
   duration time_limit = forever;
-  std::uint64_t most_events = 20'000'000;
+  std::uint64_t max_events = 20'000'000;
   /// Writes each event and each line of the log to standard error as it happens. So does
   /// PINSHARD_SIMULATION_TRACE=1 in the environment.
   bool trace = false;
@@ -74,12 +74,12 @@ struct options {
 
 /// What became of one run.
 struct report {
-  static constexpr std::size_t most_log_lines = 100;
+  static constexpr std::size_t max_log_lines = 100;
 
   /// True if it passed.
   explicit operator bool() const noexcept { return !failure; }
   /// Over all shards of all hosts.
-  [[nodiscard]] std::uint64_t total(counter which) const noexcept {
+  [[nodiscard]] std::uint64_t total(shard_counter which) const noexcept {
     return totals[static_cast<std::size_t>(which)];
   }
 
@@ -92,7 +92,8 @@ struct report {
   duration virtual_time{};
   /// The last lines that the hosts logged.
   std::vector<std::string> log;
-  std::array<std::uint64_t, counter_count> totals{};
+  /// For the library: use total().
+  std::array<std::uint64_t, detail::counter_count> totals{};
 };
 
 /// After a failure: the seed, the cause, the log, and how to replay it.
@@ -111,7 +112,7 @@ using body = std::function<task<>()>;
 
 // The rest is for the tasks, jobs and blocking calls of a simulation.
 
-inline constexpr unsigned most_hosts = 250;
+inline constexpr unsigned max_hosts = 250;
 
 /// 10.0.0.N. Hosts are numbered from 1, and have only IPv4.
 [[nodiscard]] address address_of(unsigned host, std::uint16_t port = 0) noexcept;

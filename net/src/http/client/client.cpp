@@ -13,15 +13,15 @@ error flaw_in(const client_options& settings) {
   const auto wrong = [](const char* rule) {
     return error(errc::invalid_argument, std::string("http::client_options: ") + rule);
   };
-  if (settings.most_connections == 0 || settings.most_connections_per_origin == 0) {
-    return wrong("most_connections and most_connections_per_origin must be at least 1");
+  if (settings.max_connections == 0 || settings.max_connections_per_origin == 0) {
+    return wrong("max_connections and max_connections_per_origin must be at least 1");
   }
-  if (std::min({settings.longest_wait, settings.idle_timeout, settings.connect_timeout,
+  if (std::min({settings.wait_timeout, settings.idle_timeout, settings.connect_timeout,
                 settings.response_timeout, settings.body_timeout}) <= 0ns) {
-    return wrong("longest_wait and the timeouts must be positive; for none, use forever");
+    return wrong("wait_timeout and the timeouts must be positive; for none, use forever");
   }
-  if (settings.header_limit < detail::request_limits::least_head ||
-      settings.header_limit > detail::request_limits::most_head) {
+  if (settings.header_limit < detail::request_limits::min_head ||
+      settings.header_limit > detail::request_limits::max_head) {
     return wrong("header_limit must be from 64 bytes to 16 MiB");
   }
   return {};

@@ -15,7 +15,7 @@ namespace {
 /// A stream receives whether or not anybody reads, so it knows what the server has done meanwhile.
 /// Bytes that no request asked for would pass for the next response.
 bool is_quiet(const tcp::connection& peer) noexcept {
-  const stream& link = peer.stream();
+  const stream& link = stream_of(peer);
   return link.input_open() && !link.has_unread_input() && !link.failure();
 }
 
@@ -24,7 +24,7 @@ bool is_quiet(const tcp::connection& peer) noexcept {
 connection_pool::connection_pool(http::client_options settings) noexcept
     : settings_(std::move(settings)),
       home_(&shard::current()),
-      places_(settings_.most_connections) {}
+      places_(settings_.max_connections) {}
 
 void connection_pool::require_home() const noexcept {
   home_->require_current(
@@ -83,7 +83,7 @@ connection_pool::lease::lease(std::shared_ptr<connection_pool> pool, const url& 
     : pool_(std::move(pool)) {
   pool_->require_home();
   origin_ =
-      pool_->origins_.try_emplace(place.origin(), settings().most_connections_per_origin).first;
+      pool_->origins_.try_emplace(place.origin(), settings().max_connections_per_origin).first;
   ++origin_->second.leases;
 }
 
@@ -96,27 +96,27 @@ task<> connection_pool::lease::take_place() {
   };
   const bool has_origin_permit = try_permit(origin_->second.places, of_origin_);
   if (!has_origin_permit || !try_permit(pool_->places_, of_pool_)) {
-    const duration patience = settings().longest_wait;
+    const duration patience = settings().wait_timeout;
     const result<> waited = co_await within(patience, join_queue(has_origin_permit));
     if (!waited) co_await fail(at_stage(waited.error(), "waiting for a connection", patience));
   }
   has_place_ = true;
   ++pool_->in_use_;
   peer_ = pool_->take_idle(origin_->second);
-  if (pool_->in_use_ + pool_->idle_.size() > settings().most_connections) pool_->close_oldest();
+  if (pool_->in_use_ + pool_->idle_.size() > settings().max_connections) pool_->close_oldest();
 }
 
 /// No other task may run between counting the queue and joining it.
 task<> connection_pool::lease::join_queue(bool has_origin_permit) {
   const http::client_options& limits = settings();
-  if (pool_->waiting() >= limits.most_waiters) {
-    const std::string in_use = has_origin_permit ? fmt::format("{} in use", limits.most_connections)
+  if (pool_->waiting() >= limits.max_waiters) {
+    const std::string in_use = has_origin_permit ? fmt::format("{} in use", limits.max_connections)
                                                  : fmt::format("{} in use for this origin",
-                                                               limits.most_connections_per_origin);
+                                                               limits.max_connections_per_origin);
     co_await fail({errc::limit_exceeded, fmt::format("the pool has {} and its queue of {} is full",
-                                                     in_use, limits.most_waiters)});
+                                                     in_use, limits.max_waiters)});
   }
-  home().tally().add(counter::client_waits);
+  home().tally().add(shard_counter::client_waits);
   if (!has_origin_permit) of_origin_ = co_await origin_->second.places.acquire().or_fail();
   of_pool_ = co_await pool_->places_.acquire().or_fail();
 }

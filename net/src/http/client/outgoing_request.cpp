@@ -83,15 +83,15 @@ void outgoing_request::begin(tcp::connection& peer) {
     put("Content-Length: ", std::to_string(*size), crlf);
   }
   put(crlf);
-  peer.stream().write_at_once(buffer(std::string_view(head.data(), head.size())));
+  stream_of(peer).write_at_once(buffer(std::string_view(head.data(), head.size())));
 
   queued_ = 0;
   state_ = state::sending;
-  if (!asked_.read_body) queue_slice(peer.stream());
+  if (!asked_.read_body) queue_slice(stream_of(peer));
 }
 
 task<> outgoing_request::send_rest(tcp::connection& peer, duration patience) {
-  stream& output = peer.stream();
+  stream& output = stream_of(peer);
   while (sending()) {
     // Room comes first, so that a cancellation never finds a piece in hand.
     if (output.output_full() && queued_ != length()) {

@@ -16,7 +16,7 @@ namespace {
 
 using fate = connection_pool::lease::fate;
 
-constexpr unsigned most_interim_responses = 32;
+constexpr unsigned max_interim_responses = 32;
 // So that one more piece always fits.
 constexpr std::size_t most_to_gather = buffer::max_size / 2;
 constexpr const char* awaiting_head = "waiting for the response";
@@ -38,7 +38,7 @@ error round_trip::named(const error& failure) const {
 }
 
 task<> round_trip::start() {
-  lease_.home().tally().add(counter::client_requests);
+  lease_.home().tally().add(shard_counter::client_requests);
   co_await lease_.take_place().or_fail();
   if (lease_.connected()) {
     // The server may have been closing it as idle while the request was on its way.
@@ -46,7 +46,7 @@ task<> round_trip::start() {
     if (first_try || heard_ || !connection_ended_ || !request_.repeatable()) {
       co_return co_await first_try.or_fail();
     }
-    lease_.home().tally().add(counter::client_retries);
+    lease_.home().tally().add(shard_counter::client_retries);
   }
   co_await lease_.connect(request_.place()).or_fail();
   co_await await_head().or_fail();
@@ -88,10 +88,10 @@ result<bool> round_trip::take_head(response_parser& parser) {
     if (head_.status == 101) {
       return error(errc::protocol_error, "the server switched protocols without being asked to");
     }
-    if (++interim_responses_ > most_interim_responses) {
+    if (++interim_responses_ > max_interim_responses) {
       return error(
           errc::protocol_error,
-          fmt::format("the server sent more than {} interim responses", most_interim_responses));
+          fmt::format("the server sent more than {} interim responses", max_interim_responses));
     }
   }
 }
@@ -114,16 +114,15 @@ task<buffer> round_trip::receive(const char* stage, stall_watch& watch) {
   tcp::connection& peer = lease_.peer();
   result<buffer> data = errc::cancelled;
   if (request_.sending()) {
+    const auto read = [&]() -> task<> { data = co_await peer.read(); };
     auto [input, sent] =
-        co_await race(peer.read(), request_.send_rest(peer, lease_.settings().body_timeout))
-            .or_fail();
+        co_await race(read, request_.send_rest(peer, lease_.settings().body_timeout)).or_fail();
     if (!sent && sent.error() != errc::cancelled) co_return sent.error();
-    data = std::move(input);
   }
   if (data.error() == errc::cancelled) {
     do {
       data = co_await within(watch.next_look(), peer.read());
-    } while (expired(data.error()) && watch.look_at(peer.stream()));
+    } while (expired(data.error()) && watch.look_at(stream_of(peer)));
   }
   if (data) {
     connection_ended_ = data->empty();

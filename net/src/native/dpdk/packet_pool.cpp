@@ -29,7 +29,7 @@ packet_pool::owner packet_pool::create(const pool_plan& plan, int numa_node) {
   if (mempool == nullptr) {
     return numa_node != SOCKET_ID_ANY ? create(plan, SOCKET_ID_ANY) : nullptr;
   }
-  return owner(new packet_pool(mempool, plan.most_lent));
+  return owner(new packet_pool(mempool, plan.max_lent));
 }
 
 void packet_pool::retire::operator()(packet_pool* pool) const noexcept {
@@ -49,7 +49,7 @@ void packet_pool::move_in() noexcept {
 
 buffer packet_pool::lend(rte_mbuf& packet, std::span<const std::byte> payload) noexcept {
   if (packet.pool != mempool_ || !RTE_MBUF_DIRECT(&packet) || payload.empty()) return {};
-  if (lent_ == most_lent_ && !collect()) return {};
+  if (lent_ == max_lent_ && !collect()) return {};
   ++lent_;
   return loan::make(*this, static_cast<std::byte*>(packet.buf_addr) - sizeof(loan), packet.buf_len,
                     payload);

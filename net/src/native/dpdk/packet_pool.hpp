@@ -41,14 +41,14 @@ class packet_pool final : private lender {
   /// Neither an lcore nor LCORE_ID_ANY, which all unregistered threads share.
   static constexpr unsigned nowhere = RTE_MAX_LCORE;
 
-  packet_pool(rte_mempool* mempool, unsigned most_lent) noexcept
-      : mempool_(mempool), most_lent_(most_lent) {}
+  packet_pool(rte_mempool* mempool, unsigned max_lent) noexcept
+      : mempool_(mempool), max_lent_(max_lent) {}
   ~packet_pool() { rte_mempool_free(mempool_); }
 
   void take_back(loan& ended) noexcept override;
 
   rte_mempool* mempool_;
-  unsigned most_lent_;
+  unsigned max_lent_;
   unsigned lent_ = 0;
   std::atomic<unsigned> home_ = nowhere;
   packet_pool* next_abandoned_ = nullptr;

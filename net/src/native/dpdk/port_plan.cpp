@@ -60,7 +60,7 @@ result<> check_limits(const rte_eth_dev_info& info, const port_settings& setting
   // Many drivers state only the longest frame.
   const unsigned most =
       std::min<unsigned>(info.max_mtu, info.max_rx_pktlen - RTE_ETHER_HDR_LEN - RTE_ETHER_CRC_LEN);
-  const unsigned least = std::max<unsigned>(info.min_mtu, dpdk_options::least_mtu);
+  const unsigned least = std::max<unsigned>(info.min_mtu, dpdk_options::min_mtu);
   if (settings.mtu < least || settings.mtu > most) {
     return error(errc::failed, fmt::format("DPDK's {} cannot have an MTU of {}: choose {} to {}",
                                            info.driver_name, settings.mtu, least, most));
@@ -116,7 +116,7 @@ result<port_plan> plan_port(const rte_eth_dev_info& info, const port_settings& s
   }
   plan.pool = {.packets = packets,
                .cache = cache,
-               .most_lent = (packets - tied_up) / 4,
+               .max_lent = (packets - tied_up) / 4,
                .room_bytes = room_for(settings.mtu)};
   return plan;
 }

@@ -15,7 +15,7 @@ struct pool_plan {
   unsigned packets = 0;
   /// Of each thread that frees packets.
   unsigned cache = 0;
-  unsigned most_lent = 0;
+  unsigned max_lent = 0;
   std::uint16_t room_bytes = 0;
 };
 

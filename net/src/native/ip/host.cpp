@@ -5,7 +5,7 @@
 
 namespace pinshard::detail::native {
 
-host::host(station& shared, unsigned index, timer_wheel& timers, counters& tally,
+host::host(station& shared, unsigned index, timer_wheel& timers, shard_counters& tally,
            queue_budget& memory, time_point now)
     : station_(&shared),
       index_(index),
@@ -89,7 +89,7 @@ void host::on_closed(const flow& path) noexcept {
 }
 
 void host::on_search_ended(ipv4 neighbour, bool found) noexcept {
-  if (!found) tally_->add(counter::arp_failures);
+  if (!found) tally_->add(shard_counter::arp_failures);
   tcp_.on_search_ended([&](ipv4 peer) { return !found && addresses_.next_hop(peer) == neighbour; });
 }
 

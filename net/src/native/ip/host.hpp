@@ -15,8 +15,8 @@ class host final : private carrier, private neighbours::client {
   /// The first of the ports that it picks for itself (RFC 6056, section 3.2).
   static constexpr std::uint16_t first_free_port = 1024;
 
-  host(station& shared, unsigned index, timer_wheel& timers, counters& tally, queue_budget& memory,
-       time_point now);
+  host(station& shared, unsigned index, timer_wheel& timers, shard_counters& tally,
+       queue_budget& memory, time_point now);
   host(host&&) = delete;
   host& operator=(host&&) = delete;
   ~host();
@@ -92,7 +92,7 @@ class host final : private carrier, private neighbours::client {
   unsigned index_;
   const device_traits traits_;
   attachment queue_;
-  counters* tally_;
+  shard_counters* tally_;
   subnet addresses_;
   transmitter out_;
   neighbours neighbours_;

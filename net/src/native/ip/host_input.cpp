@@ -28,7 +28,7 @@ bool host::has_input() noexcept {
   if (inbox_first_) received_count_ = inbox.take(received_);
   if (received_count_ != 0) return true;
   received_count_ = queue_->receive(received_);
-  tally_->add(counter::packets_received, received_count_);
+  tally_->add(shard_counter::packets_received, received_count_);
   if (received_count_ == 0 && !inbox_first_) received_count_ = inbox.take(received_);
   return received_count_ != 0;
 }
@@ -69,7 +69,7 @@ void host::take(frame& arrived) {
 }
 
 reading<void> host::take_by_type(const frame& arrived) {
-  if (arrived.size < ethernet_header_size) return std::unexpected(counter::malformed_packets);
+  if (arrived.size < ethernet_header_size) return std::unexpected(shard_counter::malformed_packets);
   const ethernet_view header{arrived.data};
   current_.sender = header.source();
   const bytes_view body = arrived.bytes().subspan(ethernet_header_size);
@@ -80,8 +80,8 @@ reading<void> host::take_by_type(const frame& arrived) {
   if (header.type() == ether_type::arp && (for_us || header.destination() == broadcast_mac)) {
     return take_arp(body);
   }
-  return std::unexpected(header.type() == ether_type::ipv6 ? counter::ipv6_packets
-                                                           : counter::unwanted_packets);
+  return std::unexpected(header.type() == ether_type::ipv6 ? shard_counter::ipv6_packets
+                                                           : shard_counter::unwanted_packets);
 }
 
 // Each shard has a cache of its own, so all get a copy. The one that received it answers.
@@ -90,7 +90,7 @@ reading<void> host::take_arp(bytes_view body) {
   if (!message) return std::unexpected(message.error());
   const bool is_group = (message->sender_mac[0] & 1U) != 0;
   if (is_group || message->sender_mac == traits_.mac) {
-    return std::unexpected(counter::unwanted_packets);
+    return std::unexpected(shard_counter::unwanted_packets);
   }
 
   const bool for_us = addresses_.is_ours(message->target);
@@ -115,7 +115,7 @@ reading<void> host::take_ip(bytes_view body, bool checksums_offloaded) {
     return addresses_.is_ours(packet->destination) && addresses_.is_unicast(packet->source);
   };
   if (packet->protocol == ip_protocol::icmp && is_welcome()) return take_icmp(*packet);
-  if (packet->protocol != ip_protocol::tcp) return std::unexpected(counter::unwanted_packets);
+  if (packet->protocol != ip_protocol::tcp) return std::unexpected(shard_counter::unwanted_packets);
 
   const reading<segment> arrived = read_tcp(*packet, checksums_offloaded);
   if (!arrived) return std::unexpected(arrived.error());
@@ -124,7 +124,7 @@ reading<void> host::take_ip(bytes_view body, bool checksums_offloaded) {
     return {};
   }
   if (!is_welcome() || addresses_.next_hop(packet->source) == 0) {
-    return std::unexpected(counter::unwanted_packets);
+    return std::unexpected(shard_counter::unwanted_packets);
   }
   if (!pass_on(arrived->path)) tcp_.take_unclaimed(*arrived);
   return {};
@@ -170,7 +170,7 @@ bool host::pass_on(const flow& path) {
   passed_[next].push_back(held);
   has_passed_ = true;
   current_.held = nullptr;
-  tally_->add(counter::packets_forwarded);
+  tally_->add(shard_counter::packets_forwarded);
   return true;
 }
 
@@ -196,7 +196,7 @@ void host::deliver_passed() {
     const std::size_t taken = station_->inboxes[shard].put(frames, traits_.packets_per_queue / 4);
     for (const frame& refused : std::span(frames).subspan(taken)) {
       queue_->release({&refused, 1});
-      tally_->add(counter::forwarding_drops);
+      tally_->add(shard_counter::forwarding_drops);
     }
     frames.clear();
   }
@@ -206,7 +206,7 @@ buffer host::keep(bytes_view part) {
   buffer lent = part.size() >= shortest_loan ? queue_->lend(*current_.held, part) : buffer();
   if (lent.empty()) return buffer(part);
   current_.held = nullptr;
-  tally_->add(counter::packets_lent);
+  tally_->add(shard_counter::packets_lent);
   return lent;
 }
 

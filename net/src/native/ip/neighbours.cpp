@@ -8,7 +8,7 @@ namespace pinshard::detail::native {
 namespace {
 
 constexpr duration between_requests = 1s;
-constexpr std::uint8_t most_requests = 3;
+constexpr std::uint8_t max_requests = 3;
 constexpr duration trusted_for = 1min;
 
 }  // namespace
@@ -21,7 +21,7 @@ neighbours::entry& neighbours::find_or_ask(ipv4 neighbour) {
 }
 
 neighbours::entry& neighbours::add(ipv4 neighbour) {
-  if (entries_.size() >= most_entries) {
+  if (entries_.size() >= max_entries) {
     // Not one that is being searched for, since connections wait to hear of it.
     const auto spare = std::ranges::find_if(entries_, [](auto& each) { return each.second.known; });
     if (spare != entries_.end()) forget(spare->second);
@@ -49,7 +49,7 @@ void neighbours::learn(ipv4 neighbour, const mac_address& mac, bool meant_for_us
 
 void neighbours::review(entry& due) noexcept {
   const bool wanted = due.unanswered != 0 || std::exchange(due.used, false);
-  if (wanted && due.unanswered < most_requests) {
+  if (wanted && due.unanswered < max_requests) {
     ask(due);
     return;
   }

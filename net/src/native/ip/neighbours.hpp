@@ -14,7 +14,7 @@ namespace pinshard::detail::native {
 class neighbours {
  public:
   /// Beyond this many, each new one pushes out one that is known.
-  static constexpr std::size_t most_entries = 65'536;
+  static constexpr std::size_t max_entries = 65'536;
 
   class client {
    public:

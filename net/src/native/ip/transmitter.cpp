@@ -20,7 +20,7 @@ bool transmitter::make_room() noexcept {
 
   blank_count_ = queue_->allocate(blanks_);
   const bool dry = blank_count_ == 0;
-  if (!std::exchange(pool_dry_, dry) && dry) tally_->add(counter::packet_shortages);
+  if (!std::exchange(pool_dry_, dry) && dry) tally_->add(shard_counter::packet_shortages);
   return !dry;
 }
 
@@ -28,7 +28,7 @@ void transmitter::send_burst() noexcept {
   const std::span<frame> waiting = std::span(ready_).first(ready_count_);
   const std::size_t taken = queue_->send(waiting);
   if (taken != 0) {
-    tally_->add(counter::packets_sent, taken);
+    tally_->add(shard_counter::packets_sent, taken);
     sent_in_turn_ += taken;
     link_lost_ = false;
     stalled_since_ = never;
@@ -44,7 +44,7 @@ std::size_t transmitter::flush(time_point now) noexcept {
   if (ready_count_ != 0) send_burst();
   if (ready_count_ != 0) {
     stalled_since_ = std::min(stalled_since_, now);
-    if (!link_lost_ && now - stalled_since_ >= longest_stall) {
+    if (!link_lost_ && now - stalled_since_ >= max_stall) {
       link_lost_ = true;
       log_warning("the device takes no packets, so they are dropped until it does: check its link");
     }

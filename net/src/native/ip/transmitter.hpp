@@ -12,9 +12,10 @@ class transmitter {
  public:
   /// A device that takes nothing for this long has lost its link. From then on what it refuses is
   /// dropped, so that connections time out as they would over a broken cable.
-  static constexpr duration longest_stall = 1s;
+  static constexpr duration max_stall = 1s;
 
-  transmitter(device_queue& queue, counters& tally) noexcept : queue_(&queue), tally_(&tally) {}
+  transmitter(device_queue& queue, shard_counters& tally) noexcept
+      : queue_(&queue), tally_(&tally) {}
   transmitter(transmitter&&) = delete;
   transmitter& operator=(transmitter&&) = delete;
   ~transmitter();
@@ -46,7 +47,7 @@ class transmitter {
   void send_burst() noexcept;
 
   device_queue* queue_;
-  counters* tally_;
+  shard_counters* tally_;
   std::size_t blank_count_ = 0;
   std::size_t ready_count_ = 0;
   std::size_t sent_in_turn_ = 0;

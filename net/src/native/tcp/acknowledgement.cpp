@@ -7,7 +7,7 @@ namespace pinshard::detail::native {
 namespace {
 
 // Every host takes this much, so a report of less is not believed.
-constexpr std::uint16_t least_path_mtu = 576;
+constexpr std::uint16_t min_path_mtu = 576;
 
 }  // namespace
 
@@ -91,7 +91,7 @@ std::optional<moment> control_block::echoed_by(const segment& arrived) const noe
 
 void control_block::look_for_losses(const segment& arrived, bool duplicate) {
   if (open_recovery().on_ack(flight(), arrived.sacks(), duplicate, mss_)) {
-    engine_->tally().add(counter::fast_recoveries);
+    engine_->tally().add(shard_counter::fast_recoveries);
     congestion_.on_fast_recovery(in_flight(), mss_);
   }
   if (recovery_->finished()) recovery_.reset();
@@ -124,9 +124,9 @@ bool control_block::on_fin_acknowledged() noexcept {
 void control_block::on_too_large(sequence number, std::uint16_t mtu) noexcept {
   if (opening() || state_ == tcp_state::closed || number - send_unacked_ >= in_flight()) return;
   const std::size_t headers = ip_header_size + tcp_header_size + (stamps_ ? timestamps_size : 0);
-  const auto fitting = static_cast<std::uint16_t>(std::max(mtu, least_path_mtu) - headers);
+  const auto fitting = static_cast<std::uint16_t>(std::max(mtu, min_path_mtu) - headers);
   if (fitting >= mss_) return;
-  engine_->tally().add(counter::path_mtu_cuts);
+  engine_->tally().add(shard_counter::path_mtu_cuts);
   mss_ = fitting;
   // The loss is no sign of congestion, so the window stays.
   open_recovery().start_over(flight());

@@ -5,7 +5,7 @@ namespace pinshard::detail::native {
 
 // A step for all flows before the next, since each step needs what the last has loaded.
 void connection_table::prefetch_all(std::span<const flow> coming) const noexcept {
-  std::array<control_block* const*, most_prefetched> room;
+  std::array<control_block* const*, max_prefetched> room;
   const auto heads = std::span(room).first(std::min(coming.size(), room.size()));
   for (std::size_t i = 0; i != heads.size(); ++i) {
     heads[i] = &buckets_[index_of(coming[i])];

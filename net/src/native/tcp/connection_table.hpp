@@ -39,7 +39,7 @@ class connection_table {
 
  private:
   static constexpr std::size_t first_size = 1024;
-  static constexpr std::size_t most_prefetched = 64;
+  static constexpr std::size_t max_prefetched = 64;
 
   [[nodiscard]] std::size_t index_of(const flow& path) const noexcept {
     const std::uint64_t hosts = (std::uint64_t{path.local} << 32U) | path.remote;

@@ -220,7 +220,7 @@ class control_block final : public pooled,
   void wake_by(moment time) noexcept;
   bool ring() noexcept;
   void on_retransmission_timeout();
-  [[nodiscard]] std::uint8_t most_retries() const noexcept;
+  [[nodiscard]] std::uint8_t max_retries() const noexcept;
   [[nodiscard]] std::optional<moment> next_alarm() const noexcept;
 
   [[nodiscard]] bool fin_queued() const noexcept {

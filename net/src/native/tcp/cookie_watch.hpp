@@ -14,7 +14,7 @@ namespace pinshard::detail::native {
 class cookie_watch {
  public:
   /// It remembers at least so many, and at most twice as many.
-  static constexpr std::size_t most_redeemed = 65'536;
+  static constexpr std::size_t max_redeemed = 65'536;
 
   [[nodiscard]] bool any_out(time_point now) const noexcept { return now < until_.load(); }
 
@@ -27,7 +27,7 @@ class cookie_watch {
   /// open the connection again once that has ended, and deliver its request twice.
   [[nodiscard]] bool note_redeemed(std::uint64_t fingerprint, time_point now) {
     const std::scoped_lock lock(lock_);
-    if (newer_.size() == most_redeemed || now >= newer_since_ + lifetime) {
+    if (newer_.size() == max_redeemed || now >= newer_since_ + lifetime) {
       older_ = std::exchange(newer_, {});
       newer_since_ = now;
     }

@@ -7,7 +7,7 @@
 
 namespace pinshard::detail::native {
 
-engine::engine(carrier& link, timer_wheel& timers, counters& tally, queue_budget& memory,
+engine::engine(carrier& link, timer_wheel& timers, shard_counters& tally, queue_budget& memory,
                const secrets& keys, std::uint16_t mtu, const native_limits& limits)
     : link_(&link),
       timers_(&timers),
@@ -72,7 +72,7 @@ void engine::refuse(const segment& arrived) noexcept {
     answer.flags |= segment::ack;
     answer.acknowledges = arrived.number + arrived.length();
   }
-  tally_->add(counter::resets_sent);
+  tally_->add(shard_counter::resets_sent);
   link_->reply(answer);
 }
 
@@ -113,7 +113,7 @@ void engine::remove(control_block& ended, bool was_resting) noexcept {
 
 bool engine::begin_rest() noexcept {
   if (resting_ == limits_.resting_connections) {
-    tally_->add(counter::time_wait_skips);
+    tally_->add(shard_counter::time_wait_skips);
     return false;
   }
   ++resting_;

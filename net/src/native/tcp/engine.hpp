@@ -16,7 +16,7 @@ namespace pinshard::detail::native {
 /// Nearly all that is sent leaves in the flush, so that an ACK can ride on the turn's reply.
 class engine {
  public:
-  engine(carrier& link, timer_wheel& timers, counters& tally, queue_budget& memory,
+  engine(carrier& link, timer_wheel& timers, shard_counters& tally, queue_budget& memory,
          const secrets& keys, std::uint16_t mtu, const native_limits& limits);
   engine(engine&&) = delete;
   engine& operator=(engine&&) = delete;
@@ -53,7 +53,7 @@ class engine {
   // For control blocks and listening ports.
 
   [[nodiscard]] carrier& link() const noexcept { return *link_; }
-  [[nodiscard]] counters& tally() const noexcept { return *tally_; }
+  [[nodiscard]] shard_counters& tally() const noexcept { return *tally_; }
   [[nodiscard]] const secrets& keys() const noexcept { return keys_; }
   [[nodiscard]] std::uint16_t link_mss() const noexcept { return link_mss_; }
   [[nodiscard]] time_point time() const noexcept { return time_; }
@@ -85,7 +85,7 @@ class engine {
 
   carrier* link_;
   timer_wheel* timers_;
-  counters* tally_;
+  shard_counters* tally_;
   queue_budget* memory_;
   time_point time_;
   moment now_;

@@ -11,14 +11,14 @@ namespace pinshard::detail::native {
 inline constexpr std::uint32_t largest_unscaled_window = 65'535;
 inline constexpr std::uint8_t largest_window_scale = 14;
 /// A peer that asks for less gets this much, since tiny segments cost us more than they cost it.
-inline constexpr std::uint16_t least_mss = 88;
+inline constexpr std::uint16_t min_mss = 88;
 inline constexpr std::uint16_t default_mss = 536;
 
 struct socket_settings {
-  static constexpr std::uint32_t least_buffer = 4 * 1024;
+  static constexpr std::uint32_t min_buffer = 4 * 1024;
   static constexpr std::uint32_t usual_buffer = 512 * 1024;
 
-  /// Each from least_buffer to 1 GiB.
+  /// Each from min_buffer to 1 GiB.
   std::uint32_t receive_buffer = usual_buffer;
   std::uint32_t send_buffer = usual_buffer;
   /// 0 for none.
@@ -27,7 +27,7 @@ struct socket_settings {
 };
 
 constexpr std::uint16_t mss_of(const syn_options& offer) noexcept {
-  return offer.mss == 0 ? default_mss : std::max(offer.mss, least_mss);
+  return offer.mss == 0 ? default_mss : std::max(offer.mss, min_mss);
 }
 
 constexpr std::uint8_t window_scale_for(const socket_settings& settings) noexcept {

@@ -15,7 +15,7 @@ constexpr std::uint32_t challenge_period_milliseconds = 128;
 constexpr std::uint8_t challenges_per_period = 4;
 
 // One ACK serves a turn's segments, but a sender's window grows only so far for each ACK.
-constexpr std::uint32_t most_segments_per_ack = 8;
+constexpr std::uint32_t max_segments_per_ack = 8;
 
 }  // namespace
 
@@ -146,7 +146,7 @@ void control_block::challenge() noexcept {
   if (std::exchange(challenge_period_, period) != period) challenges_ = 0;
   if (challenges_ == challenges_per_period) return;
   ++challenges_;
-  engine_->tally().add(counter::challenge_acks);
+  engine_->tally().add(shard_counter::challenge_acks);
   want_ack();
 }
 
@@ -172,7 +172,7 @@ void control_block::take_text(const segment& arrived) {
     return;
   }
   const bool kept = open_backlog().ahead.add(begin, text, ends);
-  engine_->tally().add(kept ? counter::out_of_order_kept : counter::out_of_order_drops);
+  engine_->tally().add(kept ? shard_counter::out_of_order_kept : shard_counter::out_of_order_drops);
   trim_backlog();
   ack_at_once();
 }
@@ -183,7 +183,7 @@ void control_block::take_in_order(std::span<const std::byte> text, bool ends) {
     if (!awaited && held() >= within_budget(UINT32_MAX)) {
       // The window dates from before the budget was tight. With a closed one the peer waits and
       // probes, and does not take us for dead.
-      engine_->tally().add(counter::receive_shortages);
+      engine_->tally().add(shard_counter::receive_shortages);
       window_withdrawn_ = true;
       ack_at_once();
       return;
@@ -205,7 +205,7 @@ void control_block::take_in_order(std::span<const std::byte> text, bool ends) {
   const std::uint32_t unanswered = receive_next_ - last_ack_sent_;
   if (ends) {
     take_fin();
-  } else if (unanswered >= most_segments_per_ack * mss_) {
+  } else if (unanswered >= max_segments_per_ack * mss_) {
     ack_at_once();
   } else if (unanswered > std::min<std::uint32_t>(mss_, settings_.receive_buffer / 2)) {
     want_ack();

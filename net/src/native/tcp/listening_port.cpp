@@ -64,7 +64,7 @@ void listening_port::send_cookie(const segment& syn) noexcept {
                      .echo = syn.stamps->value};
   }
   engine_->link().reply(answer);
-  engine_->tally().add(counter::syn_cookies_sent);
+  engine_->tally().add(shard_counter::syn_cookies_sent);
   cookies_->note_sent(engine_->time());
 }
 
@@ -85,7 +85,7 @@ void listening_port::take_ack(const segment& ack, control_block* half_open) {
   if (half_open != nullptr) half_open->give_way();
   if (!has_room()) return;
   if (!cookies_->note_redeemed(engine_->keys().fingerprint(ack), engine_->time())) return;
-  engine_->tally().add(counter::syn_cookies_taken);
+  engine_->tally().add(shard_counter::syn_cookies_taken);
   const segment syn{
       .path = ack.path, .number = ack.number - 1, .offer = *offer, .stamps = ack.stamps};
   open(syn, ack.acknowledges - 1).take_cookie_ack(ack);
@@ -101,13 +101,13 @@ control_block& listening_port::open(const segment& syn, sequence first) {
 // One more than the backlog may wait, as in Linux.
 bool listening_port::has_room() noexcept {
   if (ready_count_ <= backlog_ && !engine_->full()) return true;
-  engine_->tally().add(counter::backlog_drops);
+  engine_->tally().add(shard_counter::backlog_drops);
   return false;
 }
 
 bool listening_port::admit(control_block& opened) noexcept {
   if (ready_count_ > backlog_) {
-    engine_->tally().add(counter::backlog_drops);
+    engine_->tally().add(shard_counter::backlog_drops);
     return false;
   }
   forget(opened);

@@ -40,7 +40,7 @@ send_outcome control_block::send_reset() noexcept {
                        .flags = segment::rst | segment::ack};
   const send_outcome outcome = engine_->link().send(header, {});
   if (outcome != sent) return outcome;
-  engine_->tally().add(counter::resets_sent);
+  engine_->tally().add(shard_counter::resets_sent);
   leave_engine();
   return sent;
 }
@@ -57,7 +57,7 @@ send_outcome control_block::send_syn() noexcept {
     round_trip_.on_sent(send_next_, engine_->now());
   } else {
     round_trip_.on_resent();
-    engine_->tally().add(counter::retransmissions);
+    engine_->tally().add(shard_counter::retransmissions);
   }
   return sent;
 }
@@ -82,7 +82,7 @@ send_outcome control_block::send_lost() noexcept {
     if (lost->begin == send_unacked_) set_alarm(alarm::retransmit, round_trip_.timeout());
     recovery_->on_resent(*lost, send_next_);
     round_trip_.on_resent();
-    engine_->tally().add(counter::retransmissions);
+    engine_->tally().add(shard_counter::retransmissions);
   }
   return sent;
 }

@@ -7,7 +7,7 @@ namespace pinshard::detail::native {
 namespace {
 
 constexpr std::size_t largest_piece = std::size_t{60} * 1024;
-constexpr std::size_t most_sack_blocks = 3;
+constexpr std::size_t max_sack_blocks = 3;
 
 }  // namespace
 
@@ -44,7 +44,7 @@ bool reassembly::insert(place before, sequence begin, std::span<const std::byte>
   const bool joins = index != 0 && pieces_[index - 1].end() == begin &&
                      pieces_[index - 1].data.size() + bytes.size() <= largest_piece;
   const std::size_t cost = bytes.size() + (joins ? 0 : piece_overhead);
-  if (cost > *allowance_ || (!joins && pieces_.size() == most_pieces)) return false;
+  if (cost > *allowance_ || (!joins && pieces_.size() == max_pieces)) return false;
   *allowance_ -= cost;
   if (joins) {
     pieces_[index - 1].data.append(bytes);
@@ -87,12 +87,12 @@ void reassembly::note_newest(sequence number) {
     return !run || run == grown;
   });
   newest_.insert(newest_.begin(), number);
-  if (newest_.size() > most_sack_blocks) newest_.pop_back();
+  if (newest_.size() > max_sack_blocks) newest_.pop_back();
 }
 
 void reassembly::describe(segment& ack) const noexcept {
   const auto report = [&](sequence number) {
-    if (ack.sack_count == most_sack_blocks) return;
+    if (ack.sack_count == max_sack_blocks) return;
     const auto run = run_around(number);
     if (run && std::ranges::count(ack.sacks(), *run) == 0) ack.sack_blocks[ack.sack_count++] = *run;
   };

@@ -12,7 +12,7 @@ namespace pinshard::detail::native {
 /// It copies, so that a gap holds none of the device's packets.
 class reassembly {
  public:
-  static constexpr std::size_t most_pieces = 256;
+  static constexpr std::size_t max_pieces = 256;
   /// What a piece is charged besides its bytes.
   static constexpr std::size_t piece_overhead = 64;
 

@@ -72,7 +72,7 @@ bool recovery::record(sequence_range block, sequence_range flight) {
     block = {.begin = std::min(block.begin, last->begin), .end = std::max(block.end, last->end)};
   }
   sacked_.insert(sacked_.erase(first, last), block);
-  if (sacked_.size() > most_ranges) sacked_.pop_back();
+  if (sacked_.size() > max_ranges) sacked_.pop_back();
   return true;
 }
 

@@ -17,7 +17,7 @@ namespace pinshard::detail::native {
 class recovery : public pooled {
  public:
   /// The highest ranges beyond these are forgotten, which at worst sends them again.
-  static constexpr std::size_t most_ranges = 256;
+  static constexpr std::size_t max_ranges = 256;
 
   /// `flight` is all that is unacknowledged, here and below.
   recovery(sequence_range flight, bool peer_sacks) noexcept;

@@ -15,7 +15,7 @@ class round_trip {
   static constexpr std::uint32_t longest_timeout = 60'000;
   /// The least that the timeout exceeds the round trip by, which covers a delayed ACK. The RFC
   /// suggests a floor of a second, far too long for a data centre; this one is Linux's.
-  static constexpr std::uint32_t least_margin = 200;
+  static constexpr std::uint32_t min_margin = 200;
 
   /// For a segment that is sent for the first time.
   void on_sent(sequence end, moment now) noexcept {
@@ -38,7 +38,7 @@ class round_trip {
     }
   }
 
-  void back_off() noexcept { backoff_ = std::min<std::uint8_t>(backoff_ + 1, most_doublings); }
+  void back_off() noexcept { backoff_ = std::min<std::uint8_t>(backoff_ + 1, max_doublings); }
   void stop_backing_off() noexcept { backoff_ = 0; }
 
   /// For a handshake that needed the timer. The path may just be slow (section 5.7).
@@ -50,13 +50,13 @@ class round_trip {
   [[nodiscard]] std::uint32_t timeout() const noexcept {
     const std::uint32_t guess = syn_was_lost_ ? timeout_after_lost_syn : first_timeout;
     const std::uint32_t base =
-        measured_ ? (smoothed_ + std::max(4 * variation_, least_margin * scale)) / scale : guess;
+        measured_ ? (smoothed_ + std::max(4 * variation_, min_margin * scale)) / scale : guess;
     return std::min(base << backoff_, longest_timeout);
   }
 
  private:
   static constexpr std::uint32_t scale = 64;  // the estimates count fractions of a millisecond
-  static constexpr std::uint8_t most_doublings = 9;
+  static constexpr std::uint8_t max_doublings = 9;
 
   void measure(std::uint32_t elapsed) noexcept {
     const std::uint32_t sample = std::min(elapsed, longest_timeout) * scale;

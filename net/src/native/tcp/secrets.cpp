@@ -14,8 +14,8 @@ namespace {
 constexpr std::uint32_t option_bits = 0xff;
 constexpr std::uint32_t sack_bit = 0x80;
 constexpr std::uint32_t no_scale = 15;
-constexpr std::array<std::uint16_t, 8> cookie_sizes{least_mss, 536,  1220, 1300,
-                                                    1380,      1440, 1460, 8960};
+constexpr std::array<std::uint16_t, 8> cookie_sizes{min_mss, 536,  1220, 1300,
+                                                    1380,    1440, 1460, 8960};
 
 std::uint32_t pack(const syn_options& offer) noexcept {
   const auto size =

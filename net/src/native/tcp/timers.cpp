@@ -75,7 +75,7 @@ bool control_block::ring() noexcept {
     finish(0);
     return false;
   }
-  if (retries_ >= most_retries()) {
+  if (retries_ >= max_retries()) {
     // A peer that is only cut off one way can still be told.
     opening() ? finish(ETIMEDOUT) : reset(ETIMEDOUT);
     return false;
@@ -99,12 +99,12 @@ bool control_block::ring() noexcept {
 }
 
 void control_block::on_retransmission_timeout() {
-  engine_->tally().add(counter::recovery_timeouts);
+  engine_->tally().add(shard_counter::recovery_timeouts);
   congestion_.on_timeout(in_flight(), mss_, retries_ > 1);
   open_recovery().start_over(flight());
 }
 
-std::uint8_t control_block::most_retries() const noexcept {
+std::uint8_t control_block::max_retries() const noexcept {
   if (opening()) return unaccepted_ ? syn_ack_retries : syn_retries;
   if (unacknowledged() == 0) return keepalive_probes;
   return engine_->stopping() && outgoing_.size() == 0 ? fin_retries_when_stopping : data_retries;

@@ -10,7 +10,7 @@ namespace pinshard::detail::native {
 
 /// 0 unless it is an IPv4 address.
 inline ipv4 host_of(const address& given) noexcept {
-  if (given.kind() != address::family::ipv4) return 0;
+  if (given.family() != address_family::ipv4) return 0;
   return load<ipv4>(std::as_bytes(given.host_bytes()).data());
 }
 

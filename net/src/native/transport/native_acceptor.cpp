@@ -27,11 +27,11 @@ task<> native_acceptor::door::wait() {
     changed.reset();
     co_await changed.wait().or_fail();
   }
-  if (!port) co_await fail(error::from_code(errc::closed, "accepting"));
+  if (!port) co_await fail(error_while(errc::closed, "accepting"));
 }
 
 tcp::connection native_acceptor::door::accept(const tcp::options& settings) {
-  transport->stack().tcp().tally().add(counter::accepts);
+  transport->stack().tcp().tally().add(shard_counter::accepts);
   return transport->adopt(port->accept(), settings);
 }
 
@@ -83,7 +83,7 @@ task<> native_acceptor::feed_this_shard(reception& server, std::atomic<unsigned>
       continue;
     }
     if (!was_paused) server.note_pause(/*limited_by_open_files=*/false);
-    co_await sleep(between_looks_for_room).or_fail();
+    co_await sleep_for(between_looks_for_room).or_fail();
   }
 }
 

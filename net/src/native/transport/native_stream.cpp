@@ -8,7 +8,7 @@ namespace pinshard::detail::native {
 result<address> native_stream::local_address() const {
   require_home();
   if (socket_ == nullptr) {
-    return error::from_code(errc::closed, "asking for a connection's address");
+    return error_while(errc::closed, "asking for a connection's address");
   }
   return address_of(socket_->path().local, socket_->path().local_port);
 }
@@ -20,7 +20,7 @@ result<address> native_stream::peer_address() const {
 
 result<> native_stream::set_no_delay(bool on) {
   require_home();
-  if (socket_ == nullptr) return error::from_code(errc::closed, "setting no_delay");
+  if (socket_ == nullptr) return error_while(errc::closed, "setting no_delay");
   socket_->set_no_delay(on);
   return {};
 }
@@ -40,9 +40,9 @@ void native_stream::advance() noexcept {
 }
 
 void native_stream::on_data(buffer data) noexcept {
-  counters& tally = home().tally();
-  tally.add(counter::receives);
-  tally.add(counter::bytes_received, data.size());
+  shard_counters& tally = home().tally();
+  tally.add(shard_counter::receives);
+  tally.add(shard_counter::bytes_received, data.size());
   on_input(std::move(data));
 }
 
@@ -70,8 +70,8 @@ void native_stream::send() noexcept {
   }
   if (should_send()) socket_->await_room();
   if (sent != 0) {
-    home().tally().add(counter::sends);
-    home().tally().add(counter::bytes_sent, sent);
+    home().tally().add(shard_counter::sends);
+    home().tally().add(shard_counter::bytes_sent, sent);
   }
   if (should_end_output()) {
     socket_->end_output();

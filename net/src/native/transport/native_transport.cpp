@@ -56,7 +56,7 @@ task<> start_on(std::unique_ptr<device> port, native_network network, secrets ke
 socket_settings socket_settings_of(const tcp::options& settings) noexcept {
   const auto size_of = [](std::optional<std::size_t> asked) {
     return std::max(static_cast<std::uint32_t>(asked.value_or(socket_settings::usual_buffer)),
-                    socket_settings::least_buffer);
+                    socket_settings::min_buffer);
   };
   return {.receive_buffer = size_of(settings.kernel_receive_buffer),
           .send_buffer = size_of(settings.kernel_send_buffer),
@@ -79,7 +79,7 @@ bool native_transport::has_address(const address& local) const noexcept {
 }
 
 bool native_transport::can_listen_on(const address& local) const noexcept {
-  const bool any = local.kind() != address::family::ipv6 && host_of(local) == 0;
+  const bool any = local.family() != address_family::ipv6 && host_of(local) == 0;
   return has_address(local) || (running() && any);
 }
 
@@ -97,7 +97,7 @@ result<std::shared_ptr<acceptor>> native_transport::listen(const address& local,
 
 task<tcp::connection> native_transport::connect(address peer, tcp::options settings) {
   const address source = settings.source.value_or(shared_->network.ip);
-  if (peer.kind() != address::family::ipv4 || source.kind() != address::family::ipv4) {
+  if (peer.family() != address_family::ipv4 || source.family() != address_family::ipv4) {
     co_return error(errc::invalid_argument, "the native stack has only IP version 4");
   }
   if (peer.is_loopback()) {

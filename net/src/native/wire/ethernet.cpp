@@ -13,11 +13,11 @@ constexpr std::uint16_t arp_reply = 2;
 }  // namespace
 
 reading<arp_message> read_arp(bytes_view body) noexcept {
-  if (body.size() < arp_size) return std::unexpected(counter::malformed_packets);
+  if (body.size() < arp_size) return std::unexpected(shard_counter::malformed_packets);
   const auto operation = load<std::uint16_t>(&body[6]);
   if (std::memcmp(body.data(), arp_preamble.data(), arp_preamble.size()) != 0 ||
       (operation != arp_request && operation != arp_reply)) {
-    return std::unexpected(counter::unwanted_packets);
+    return std::unexpected(shard_counter::unwanted_packets);
   }
   return arp_message{.is_request = operation == arp_request,
                      .sender_mac = load_mac(&body[8]),

@@ -16,7 +16,7 @@ using bytes_view = std::span<const std::byte>;
 
 /// What a reader gives: the contents, or the counter of the reason to drop the packet.
 template <class T>
-using reading = std::expected<T, counter>;
+using reading = std::expected<T, shard_counter>;
 
 inline constexpr std::size_t ethernet_header_size = 14;
 inline constexpr mac_address broadcast_mac{0xff, 0xff, 0xff, 0xff, 0xff, 0xff};
@@ -53,7 +53,7 @@ struct ethernet_view {
 };
 
 inline reading<ethernet_header> read_ethernet(bytes_view frame) noexcept {
-  if (frame.size() < ethernet_header_size) return std::unexpected(counter::malformed_packets);
+  if (frame.size() < ethernet_header_size) return std::unexpected(shard_counter::malformed_packets);
   const ethernet_view header{frame.data()};
   return ethernet_header{header.destination(), header.source(), header.type()};
 }

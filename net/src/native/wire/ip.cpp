@@ -49,10 +49,10 @@ reading<icmp_message> read_failure(bytes_view message) noexcept {
   const bytes_view quoted = message.subspan(icmp_header_size);
   const std::size_t header_size = header_size_of(quoted);
   if (header_size == 0 || quoted.size() < header_size + quoted_tcp_size) {
-    return std::unexpected(counter::malformed_packets);
+    return std::unexpected(shard_counter::malformed_packets);
   }
   const ip_header ours = fields_of(quoted);
-  if (ours.protocol != ip_protocol::tcp) return std::unexpected(counter::unwanted_packets);
+  if (ours.protocol != ip_protocol::tcp) return std::unexpected(shard_counter::unwanted_packets);
   const std::byte* tcp = &quoted[header_size];
   return delivery_failure{.path = {.local = ours.source,
                                    .remote = ours.destination,
@@ -67,14 +67,15 @@ reading<icmp_message> read_failure(bytes_view message) noexcept {
 
 reading<ip_packet> read_ip(bytes_view body, bool checksum_offloaded) noexcept {
   const std::size_t header_size = header_size_of(body);
-  if (header_size == 0) return std::unexpected(counter::malformed_packets);
+  if (header_size == 0) return std::unexpected(shard_counter::malformed_packets);
   if (!checksum_offloaded && !checksum().add(body.first(header_size)).holds()) {
-    return std::unexpected(counter::bad_checksums);
+    return std::unexpected(shard_counter::bad_checksums);
   }
   const std::size_t size = load<std::uint16_t>(&body[2]);
-  if (size < header_size || size > body.size()) return std::unexpected(counter::malformed_packets);
+  if (size < header_size || size > body.size())
+    return std::unexpected(shard_counter::malformed_packets);
   if ((load<std::uint16_t>(&body[6]) & more_fragments_and_offset) != 0) {
-    return std::unexpected(counter::ip_fragments);
+    return std::unexpected(shard_counter::ip_fragments);
   }
   return ip_packet{fields_of(body), body.subspan(header_size, size - header_size)};
 }
@@ -98,12 +99,12 @@ std::byte* write_ip(std::byte* to, const ip_header& header, std::size_t payload_
 }
 
 reading<icmp_message> read_icmp(bytes_view message) noexcept {
-  if (message.size() < icmp_header_size) return std::unexpected(counter::malformed_packets);
-  if (!checksum().add(message).holds()) return std::unexpected(counter::bad_checksums);
+  if (message.size() < icmp_header_size) return std::unexpected(shard_counter::malformed_packets);
+  if (!checksum().add(message).holds()) return std::unexpected(shard_counter::bad_checksums);
   const auto type = static_cast<icmp_type>(message[0]);
   if (type == icmp_type::echo) return echo_request{message};
   if (type == icmp_type::unreachable) return read_failure(message);
-  return std::unexpected(counter::unwanted_packets);
+  return std::unexpected(shard_counter::unwanted_packets);
 }
 
 std::byte* write_echo_reply(std::byte* to, const echo_request& asked) noexcept {

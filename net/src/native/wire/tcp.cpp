@@ -109,10 +109,10 @@ reading<segment> read_tcp(const ip_packet& packet, bool checksum_offloaded) noex
   reading<segment> found;
   if (header_size < tcp_header_size || header_size > whole.size() ||
       !read_options(whole.first(header_size).subspan(tcp_header_size), *found)) {
-    found = std::unexpected(counter::malformed_packets);
+    found = std::unexpected(shard_counter::malformed_packets);
   } else if (!checksum_offloaded &&
              !pseudo_header(packet.source, packet.destination, whole.size()).add(whole).holds()) {
-    found = std::unexpected(counter::bad_checksums);
+    found = std::unexpected(shard_counter::bad_checksums);
   } else {
     found->path = {.local = packet.destination,
                    .remote = packet.source,

@@ -11,7 +11,7 @@
 namespace pinshard::detail::tls {
 namespace {
 
-constexpr std::size_t most_sessions = 1024;
+constexpr std::size_t max_sessions = 1024;
 constexpr std::size_t longest_name = 253;
 
 /// To OpenSSL an empty name means any host, and one that begins with a dot any in that domain.
@@ -23,7 +23,7 @@ bool can_be_verified(std::string_view name) {
 class client_setup final : public setup {
  public:
   explicit client_setup(const client_options& settings)
-      : setup(settings.least_version, settings.protocols, settings.handshake_timeout) {
+      : setup(settings.min_version, settings.protocols, settings.handshake_timeout) {
     SSL_CTX_set_verify(context(), settings.verify ? SSL_VERIFY_PEER : SSL_VERIFY_NONE, nullptr);
     SSL_CTX_set_alpn_protos(context(), protocols().data(),
                             static_cast<unsigned>(protocols().size()));
@@ -71,7 +71,7 @@ class client_setup final : public setup {
     auto& self = of<client_setup>(link);
     const auto& whose = *static_cast<const counterpart*>(SSL_get_app_data(link));
     const std::scoped_lock lock(self.lock_);
-    if (self.sessions_.size() == most_sessions && !self.sessions_.contains(whose)) {
+    if (self.sessions_.size() == max_sessions && !self.sessions_.contains(whose)) {
       const auto neighbour = self.sessions_.upper_bound(whose);
       self.sessions_.erase(neighbour != self.sessions_.end() ? neighbour : self.sessions_.begin());
     }

@@ -10,15 +10,15 @@ namespace pinshard::detail::tls {
 namespace {
 
 // Only clients of TLS 1.2 that take no tickets need a place.
-constexpr long most_sessions = 20'000;
+constexpr long max_sessions = 20'000;
 
 class server_setup final : public setup {
  public:
   explicit server_setup(const server_options& settings)
-      : setup(settings.least_version, settings.protocols, settings.handshake_timeout) {
+      : setup(settings.min_version, settings.protocols, settings.handshake_timeout) {
     constexpr std::array<unsigned char, 1> any_name{1};  // without one, a verified session is lost
     SSL_CTX_set_session_id_context(context(), any_name.data(), any_name.size());
-    SSL_CTX_sess_set_cache_size(context(), most_sessions);
+    SSL_CTX_sess_set_cache_size(context(), max_sessions);
     SSL_CTX_set_tlsext_servername_callback(context(), accept_name);
     SSL_CTX_set_session_ticket_cb(context(), prepare_ticket, nullptr, nullptr);
     if (settings.identities.size() > 1) SSL_CTX_set_cert_cb(context(), choose_proof, nullptr);

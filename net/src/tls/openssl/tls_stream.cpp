@@ -31,7 +31,7 @@ struct packed_tls final : packed_layer {
 }  // namespace
 
 result<> cover(tcp::connection& peer, std::shared_ptr<setup> side, const std::string& host) {
-  if (const error obstacle = layered_stream::obstacle_on(peer.stream())) {
+  if (const error obstacle = layered_stream::obstacle_on(stream_of(peer))) {
     return obstacle.during("starting TLS");
   }
   auto wanted = std::make_unique<counterpart>(host);
@@ -44,7 +44,7 @@ result<> cover(tcp::connection& peer, std::shared_ptr<setup> side, const std::st
 }
 
 task<> await_handshake(tcp::connection& peer) {
-  peer.stream().require_home();
+  stream_of(peer).require_home();
   return tls_stream::of(peer).await_handshake();
 }
 
@@ -172,12 +172,12 @@ void tls_stream::end_handshake(bool succeeded) noexcept {
   handshake_.disarm();
   state_.established = succeeded;
   handshake_.over.set();
-  counters& tally = home().tally();
-  tally.add(succeeded ? counter::tls_handshakes : counter::tls_failures);
+  shard_counters& tally = home().tally();
+  tally.add(succeeded ? shard_counter::tls_handshakes : shard_counter::tls_failures);
   if (!succeeded) return;
   fed_in_vain_ = 0;
   if (SSL_session_reused(ssl()) == 1) {
-    tally.add(counter::tls_resumptions);
+    tally.add(shard_counter::tls_resumptions);
   } else if (SSL_is_server(ssl()) != 0) {
     end_session_with_certificate(ssl());
   }

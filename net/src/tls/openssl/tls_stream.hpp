@@ -23,7 +23,7 @@ class tls_stream final : public layered_stream {
   tls_stream(tcp::connection below, tls_state state);
 
   static tls_stream& of(const tcp::connection& peer) noexcept {
-    return static_cast<tls_stream&>(peer.stream());
+    return static_cast<tls_stream&>(stream_of(peer));
   }
 
   [[nodiscard]] const SSL& link() const noexcept { return *state_.link; }

@@ -67,9 +67,11 @@ class buffer {
   [[nodiscard]] bool empty() const noexcept { return size() == 0; }
 
   /// Views stay valid until the buffer is appended to or destroyed.
-  [[nodiscard]] std::span<std::byte> bytes() noexcept { return view(); }
-  [[nodiscard]] std::span<const std::byte> bytes() const noexcept { return view(); }
-  [[nodiscard]] std::string_view text() const noexcept {
+  [[nodiscard]] std::span<std::byte> bytes() noexcept PINSHARD_VIEWS_THIS { return view(); }
+  [[nodiscard]] std::span<const std::byte> bytes() const noexcept PINSHARD_VIEWS_THIS {
+    return view();
+  }
+  [[nodiscard]] std::string_view text() const noexcept PINSHARD_VIEWS_THIS {
     return {reinterpret_cast<const char*>(view().data()), size()};
   }
 

@@ -12,7 +12,7 @@
 namespace pinshard {
 
 /// Each counts from the start of the runtime and only grows. meaning_of() says what it counts.
-enum class counter : std::uint8_t {
+enum class shard_counter : std::uint8_t {
   turns,
   resumptions,
   preemptions,
@@ -95,29 +95,32 @@ enum class counter : std::uint8_t {
   path_mtu_cuts,
 };
 
-inline constexpr std::size_t counter_count = static_cast<std::size_t>(counter::path_mtu_cuts) + 1;
-inline constexpr counter first_native_counter = counter::packets_received;
+namespace detail {
+inline constexpr std::size_t counter_count =
+    static_cast<std::size_t>(shard_counter::path_mtu_cuts) + 1;
+inline constexpr shard_counter first_native_counter = shard_counter::packets_received;
+}  // namespace detail
 
 /// The enumerator's spelling, for publishing.
-[[nodiscard]] std::string_view name_of(counter which) noexcept;
+[[nodiscard]] std::string_view name_of(shard_counter which) noexcept;
 /// One sentence.
-[[nodiscard]] std::string_view meaning_of(counter which) noexcept;
+[[nodiscard]] std::string_view meaning_of(shard_counter which) noexcept;
 
 /// One shard's counters. That shard writes them and any thread may read them.
-class counters {
+class shard_counters {
  public:
-  [[nodiscard]] std::uint64_t operator[](counter which) const noexcept {
+  [[nodiscard]] std::uint64_t operator[](shard_counter which) const noexcept {
     return values_[static_cast<std::size_t>(which)].load(std::memory_order_relaxed);
   }
 
-  /// With one writer, a load and a store do the work of a locked instruction.
-  void add(counter which, std::uint64_t amount = 1) noexcept {
+  /// For the library. With one writer, a load and a store do the work of a locked instruction.
+  void add(shard_counter which, std::uint64_t amount = 1) noexcept {
     values_[static_cast<std::size_t>(which)].store((*this)[which] + amount,
                                                    std::memory_order_relaxed);
   }
 
  private:
-  std::array<std::atomic<std::uint64_t>, counter_count> values_{};
+  std::array<std::atomic<std::uint64_t>, detail::counter_count> values_{};
 };
 
 }  // namespace pinshard

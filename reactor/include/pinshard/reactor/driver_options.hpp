@@ -21,9 +21,9 @@ struct uring_features {
 };
 
 struct driver_options {
-  static constexpr unsigned least_ring_entries = 8;
-  static constexpr unsigned most_ring_entries = 16'384;
-  static constexpr unsigned most_receive_buffers = 32'768;
+  static constexpr unsigned min_ring_entries = 8;
+  static constexpr unsigned max_ring_entries = 16'384;
+  static constexpr unsigned max_receive_buffers = 32'768;
 
   pinshard::backend backend = backend::automatic;
 

@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <exception>
+#include <iosfwd>
 #include <string>
 #include <system_error>
 #include <utility>
@@ -28,25 +29,31 @@ enum class errc : std::uint8_t {
   name_not_found,    ///< A host's name has no address.
   bad_certificate,   ///< A certificate was refused, by this side or by the peer.
   protocol_error,    ///< The peer broke the rules of the protocol, or does not speak it.
+  would_block,       ///< A call that never waits, such as try_send(), would have had to.
 };
 
 [[nodiscard]] const std::error_category& error_category() noexcept;
 [[nodiscard]] std::error_code make_error_code(errc code) noexcept;
 
+class error;
+
+namespace detail {
+
+/// Words with static storage, such as "reading".
+struct activity {
+  consteval activity(const char* literal = nullptr) : words(literal) {}
+  const char* words;
+};
+
+/// As error(code).during(doing), and allocates nothing.
+inline error error_while(errc code, activity doing) noexcept;
+
+}  // namespace detail
+
 /// What went wrong and what was being done, or nothing: a default error is "no error". A value that
-/// any thread may own. Making one from a code and a literal does not allocate.
+/// any thread may own. Making one from a code alone, or from an errno, does not allocate.
 class [[nodiscard]] error {
  public:
-  /// Words with static storage, such as "reading".
-  class activity {
-   public:
-    consteval activity(const char* words = nullptr) : words_(words) {}
-
-   private:
-    friend class error;
-    const char* words_;
-  };
-
   error() = default;
   error(errc code) noexcept : value_(static_cast<int>(code)), kind_(kind::own) {}
   error(std::errc code) noexcept : value_(static_cast<int>(code)), kind_(kind::system) {}
@@ -54,10 +61,8 @@ class [[nodiscard]] error {
   /// `message` stands in place of the code's own text.
   error(std::error_code code, std::string message);
 
-  static error from_code(errc code, activity doing) noexcept {
-    return {kind::own, static_cast<int>(code), doing};
-  }
-  static error from_errno(int number, activity doing = {}) noexcept {
+  /// `doing` is a string literal, such as "reading".
+  static error from_errno(int number, detail::activity doing = {}) noexcept {
     return {kind::system, number, doing};
   }
   static error from_exception(std::exception_ptr thrown);
@@ -89,18 +94,23 @@ class [[nodiscard]] error {
   /// The same error, with `doing` and a colon before its message.
   error during(const std::string& doing) const;
 
-  bool operator==(errc wanted) const noexcept { return code() == make_error_code(wanted); }
-  /// errc::cancelled and errc::timed_out also equal their std::errc counterparts.
+  /// A timeout equals both errc::timed_out and std::errc::timed_out, whether it is ours or the
+  /// kernel's. Our cancelled, invalid_argument and would_block also equal their std::errc
+  /// namesakes.
+  bool operator==(errc wanted) const noexcept { return kind_ != kind::none && has_code(wanted); }
   bool operator==(std::errc wanted) const noexcept { return code() == wanted; }
 
  private:
+  friend error detail::error_while(errc code, detail::activity doing) noexcept;
+
   enum class kind : std::uint8_t { none, own, system, detailed };
   struct description;
 
-  error(kind which, int value, activity doing) noexcept
-      : more_{.doing = doing.words_}, value_(value), kind_(which) {}
+  error(kind which, int value, detail::activity doing) noexcept
+      : more_{.doing = doing.words}, value_(value), kind_(which) {}
   explicit error(description details);
   static void destroy(const description* details) noexcept;
+  [[nodiscard]] bool has_code(errc wanted) const noexcept;
 
   // In this order the padding is at the end, where a [[no_unique_address]] holder can use it.
   union {
@@ -110,6 +120,13 @@ class [[nodiscard]] error {
   int value_ = 0;
   kind kind_ = kind::none;
 };
+
+/// Writes the message.
+std::ostream& operator<<(std::ostream& out, const error& failure);
+
+inline error detail::error_while(errc code, activity doing) noexcept {
+  return {error::kind::own, static_cast<int>(code), doing};
+}
 
 }  // namespace pinshard
 

@@ -102,13 +102,18 @@ class [[nodiscard]] result {
   T* operator->() noexcept { return &checked(*this); }
   const T* operator->() const noexcept { return &checked(*this); }
 
+  [[nodiscard]] T value_or(T fallback) const& { return value_.value_or(std::move(fallback)); }
   [[nodiscard]] T value_or(T fallback) && {
     return std::move(value_).value_or(std::move(fallback));
   }
 
   /// In a task, `co_await outcome.or_fail()` gives the value or ends the task with the error.
   /// A named result is copied, so one that holds a buffer or a connection needs std::move.
-  detail::unwrap_request<T> or_fail() const& { return {*this}; }
+  detail::unwrap_request<T> or_fail() const& {
+    static_assert(std::is_copy_constructible_v<T>,
+                  "this result cannot be copied: write std::move(outcome).or_fail()");
+    return {*this};
+  }
   detail::unwrap_request<T> or_fail() && { return {std::move(*this)}; }
 
  private:

@@ -121,7 +121,7 @@ type_operations operations_of(std::size_t (*weigh)(const Key&, const Value&)) {
 /// Runs `body(cache<Key, Value>)`, then cancels the loads that are left and waits for them. Options
 /// out of range, or a store for types that have no codec, are errc::invalid_argument.
 ///
-/// `weigh(key, value)` says how much of `most_weight` an entry takes.
+/// `weigh(key, value)` says how much of `max_weight` an entry takes.
 template <class Key, class Value, class Body>
 task<> with_cache(cache_options options,
                   std::type_identity_t<std::size_t (*)(const Key&, const Value&)> weigh,

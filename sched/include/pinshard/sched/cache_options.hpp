@@ -23,11 +23,11 @@ struct cache_options {
   bool wait_for_refresh = false;
 
   /// On each shard, counting its copies of what other shards have loaded.
-  std::size_t most_entries = 100'000;
+  std::size_t max_entries = 100'000;
   /// On each shard, in the units of the function that with_cache() was given to weigh with.
-  std::size_t most_weight = SIZE_MAX;
+  std::size_t max_weight = SIZE_MAX;
   /// On each shard. A call that needs one more fails with errc::limit_exceeded.
-  std::size_t most_loads = 10'000;
+  std::size_t max_loads = 10'000;
   /// A loader is cancelled after this long, and its waiters fail with errc::timed_out.
   duration load_timeout = 30s;
 
@@ -49,7 +49,7 @@ struct cache_stats {
   std::uint64_t coalesced = 0;       ///< Answers with value_source::coalesced.
   std::uint64_t loads = 0;           ///< Loaders that were started.
   std::uint64_t failed_loads = 0;    ///< Those that failed, timed out or were cancelled.
-  std::uint64_t refused_loads = 0;   ///< Loads that were over `most_loads`.
+  std::uint64_t refused_loads = 0;   ///< Loads that were over `max_loads`.
   std::uint64_t evictions = 0;       ///< Entries removed to make room.
   std::uint64_t expirations = 0;     ///< Entries removed after their hard TTL.
   std::uint64_t store_hits = 0;      ///< Loads that a fresh value in the store made needless.

@@ -48,11 +48,11 @@ class channel : detail::shard_local {
   /// ends the wait and takes nothing, but a value that was already handed over wins.
   auto receive() noexcept { return typename state::receiver(state_); }
 
-  /// Fails with errc::limit_exceeded where send() would wait. A failure leaves `value` as it is.
+  /// Fails with errc::would_block where send() would wait. A failure leaves `value` as it is.
   result<> try_send(T&& value) { return state_.try_send(value); }
   result<> try_send(const T& value) { return try_send(T(value)); }
 
-  /// Fails with std::errc::operation_would_block where receive() would wait.
+  /// Fails with errc::would_block where receive() would wait.
   result<T> try_receive() { return state_.try_receive(); }
 
   /// Fails every send that waits or comes later. What is queued can still be received.

@@ -24,7 +24,7 @@ PINSHARD_COROUTINE_TEMPLATES_FOLLOW
 
 namespace pinshard {
 
-class group;
+class task_group;
 
 namespace detail {
 
@@ -45,9 +45,9 @@ consteval void check_spawnable() {
 }
 
 /// One task of a group. It deletes itself when the task has ended.
-class group_member : public strand, public list_node<group>, public pooled {
+class group_member : public strand, public list_node<task_group>, public pooled {
  public:
-  explicit group_member(group& owner) noexcept : owner_(&owner) {}
+  explicit group_member(task_group& owner) noexcept : owner_(&owner) {}
   group_member(group_member&&) = delete;
   group_member& operator=(group_member&&) = delete;
   virtual ~group_member() = default;
@@ -58,7 +58,7 @@ class group_member : public strand, public list_node<group>, public pooled {
  private:
   void on_finished(error outcome) noexcept final;
 
-  group* owner_;
+  task_group* owner_;
 };
 
 /// Whether the parameters take these arguments without binding a reference to a temporary.
@@ -80,12 +80,12 @@ concept plain_task_call =
 template <class Function, class... Args>
 class group_member_of final : public group_member {
  public:
-  group_member_of(group& owner, Function&& function, Args&&... args)
+  group_member_of(task_group& owner, Function&& function, Args&&... args)
       : group_member(owner), function_(std::move(function)), args_(std::move(args)...) {}
 
  private:
   unstarted_task make_task() override {
-    return std::apply([this](Args&... args) { return call(args...).release(); }, args_);
+    return std::apply([this](Args&... args) { return frame_of(call(args...)); }, args_);
   }
 
   task<> call(Args&... args) {
@@ -103,11 +103,11 @@ class group_member_of final : public group_member {
 }  // namespace detail
 
 /// The tasks that a with_group() waits for. Only for the shard on which it was made.
-class group : detail::shard_local {
+class task_group : detail::shard_local {
  public:
-  group(group&&) = delete;
-  group& operator=(group&&) = delete;
-  ~group() = default;
+  task_group(task_group&&) = delete;
+  task_group& operator=(task_group&&) = delete;
+  ~task_group() = default;
 
   /// Queues `function(args...)` as a task or a job of this group, and keeps copies of the function
   /// and the arguments until it has ended. Whatever it refers to, by a capture or std::ref, must
@@ -132,7 +132,7 @@ class group : detail::shard_local {
   template <class Body>
   friend task<> with_group(Body body);
 
-  group() noexcept;
+  task_group() noexcept;
   template <class Function, class... Args>
   void spawn_from(const void* caller, Function function, Args... args) {
     auto* member = new detail::group_member_of<Function, Args...>(*this, std::move(function),
@@ -156,7 +156,7 @@ class group : detail::shard_local {
   void note_failure(error failure) noexcept;
   void remove(error outcome) noexcept;
 
-  detail::intrusive_list<detail::group_member, group> members_;
+  detail::intrusive_list<detail::group_member, task_group> members_;
   std::size_t size_ = 0;
   detail::shard* home_;
   detail::group_join* join_ = nullptr;
@@ -171,7 +171,7 @@ namespace detail {
 /// Waits for a group's last member, even in a cancelled scope.
 class group_join final : public awaiter<group_join, void> {
  public:
-  explicit group_join(group& joined) noexcept : joined_(&joined) {}
+  explicit group_join(task_group& joined) noexcept : joined_(&joined) {}
   void finish() noexcept;
 
  private:
@@ -181,18 +181,19 @@ class group_join final : public awaiter<group_join, void> {
   [[nodiscard]] wait_purpose purpose() const noexcept override { return {.what = "its group"}; }
   void report_members(census& taking) const override;
 
-  group* joined_;
+  task_group* joined_;
 };
 
 }  // namespace detail
 
-/// Runs `body(group&)`, a task<> or a plain function, and ends when it and all that was spawned
-/// have ended. The first failure cancels the rest and is the result. Cancellation reaches them all.
+/// Runs `body(task_group&)`, a task<> or a plain function, and ends when it and all that was
+/// spawned have ended. The first failure cancels the rest and is the result. Cancellation reaches
+/// them all.
 template <class Body>
 task<> with_group(Body body) {
-  static_assert(std::invocable<Body&, group&>, "the body of with_group takes a group&");
-  group members;
-  if constexpr (std::is_void_v<std::invoke_result_t<Body&, group&>>) {
+  static_assert(std::invocable<Body&, task_group&>, "the body of with_group takes a task_group&");
+  task_group members;
+  if constexpr (std::is_void_v<std::invoke_result_t<Body&, task_group&>>) {
     members.run_plain_body(body);
   } else {
     members.spawn_from(nullptr, [&] { return body(members); });

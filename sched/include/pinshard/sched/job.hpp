@@ -126,11 +126,11 @@ class [[nodiscard("a job does nothing until it is awaited")]] job {
   /// Gives the value itself, or ends the awaiting job with the error. Nothing is thrown.
   detail::unwrapping<awaiter> or_fail() && { return {std::in_place, std::move(*this)}; }
 
-  /// For the scheduler.
-  detail::unstarted_task release() && noexcept { return std::move(frame_); }
-  auto offloaded() && { return detail::remote_awaiter(detail::offloaded_job<T>(std::move(*this))); }
-
  private:
+  friend detail::unstarted_task frame_of(job&& work) noexcept { return std::move(work.frame_); }
+  friend auto offloaded(job&& work) {
+    return detail::remote_awaiter(detail::offloaded_job<T>(std::move(work)));
+  }
   template <class, class...>
   friend class detail::job_promise;
   friend class detail::offloaded_job<T>;
@@ -193,7 +193,7 @@ auto make_job(Function function, Args... args) {
 /// cancelled before its turn is not called.
 template <class Function, class... Args>
 auto offload(Function function, Args... args) {
-  return detail::make_job(std::move(function), std::move(args)...).offloaded();
+  return offloaded(detail::make_job(std::move(function), std::move(args)...));
 }
 
 }  // namespace pinshard

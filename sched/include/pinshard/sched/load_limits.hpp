@@ -9,7 +9,7 @@ namespace pinshard {
 
 /// Each holds for every shard by itself.
 struct load_limits {
-  static constexpr std::size_t least_queue_memory = std::size_t{64} * 1024;
+  static constexpr std::size_t min_queue_memory = std::size_t{64} * 1024;
 
   /// A request that has waited longer than this for the CPU is late. With `forever` none is.
   duration shed_delay = 25ms;
@@ -20,7 +20,7 @@ struct load_limits {
   /// connection is held to one small read and one write.
   std::size_t queue_memory = std::size_t{128} << 20U;
   /// How long tasks may run between two looks at I/O and timers, once they have proved that slow.
-  duration longest_turn = 500us;
+  duration max_turn = 500us;
 };
 
 }  // namespace pinshard

@@ -26,9 +26,9 @@ namespace pinshard::metrics {
 using labels = std::map<std::string, std::string>;
 
 /// Further series are not published, and pinshard_dropped_series_total counts the attempts.
-inline constexpr std::size_t most_series = 10'000;
+inline constexpr std::size_t max_series = 10'000;
 /// In bytes. A longer value is cut.
-inline constexpr std::size_t longest_label = 1024;
+inline constexpr std::size_t max_label_size = 1024;
 
 /// Only grows. By custom its name ends in "_total".
 class counter {
@@ -56,7 +56,7 @@ class gauge {
 /// Counts values by the first bound that they do not exceed.
 class histogram {
  public:
-  static constexpr std::size_t most_bounds = 64;
+  static constexpr std::size_t max_bounds = 64;
 
   /// `bounds` must be finite and must rise.
   histogram(std::string_view name, std::string_view help, std::vector<double> bounds,

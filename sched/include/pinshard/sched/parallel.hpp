@@ -109,7 +109,7 @@ task<collected<typename parallel_loop<Range, Body, Args...>::value_type>> run_lo
                  .args{std::move(args)...},
                  .values = decltype(loop.values)(count),
                  .indices{count, workers}};
-  co_await with_group([&](group& all) {
+  co_await with_group([&](task_group& all) {
     for (std::size_t worker = 0; worker != workers; ++worker) {
       all.spawn(work_through<loop_type>, &loop);
     }

@@ -4,6 +4,7 @@
 #include <pinshard/sched/detail/invoke.hpp>
 #include <pinshard/sched/group.hpp>
 
+#include <initializer_list>
 #include <optional>
 #include <tuple>
 #include <utility>
@@ -20,7 +21,7 @@ class entrant {
   explicit entrant(task<T> work) noexcept : work_(std::move(work)) {}
 
   /// Never fails, so that the group keeps no outcome to itself.
-  task<> run(group& rivals) {
+  task<> run(task_group& rivals) {
     outcome_.emplace(co_await std::move(work_));
     rivals.cancel();
   }
@@ -35,10 +36,15 @@ class entrant {
 
 template <class... Values>
 task<std::tuple<result<Values>...>> run_race(entrant<Values>... entrants) {
-  co_await with_group([&](group& rivals) {
+  co_await with_group([&](task_group& rivals) {
     (rivals.spawn([&rivals, one = &entrants] { return one->run(rivals); }), ...);
   }).or_fail();
-  if (((entrants.outcome().error() == errc::cancelled) && ...)) co_return errc::cancelled;
+  if ((entrants.outcome().error() && ...)) {
+    for (const error* failure : {&entrants.outcome().error()...}) {
+      if (*failure != errc::cancelled) co_return *failure;
+    }
+    co_return errc::cancelled;
+  }
   co_return std::tuple<result<Values>...>(std::move(entrants.outcome())...);
 }
 
@@ -52,8 +58,8 @@ task<std::tuple<result<Values>...>> run_race(entrant<Values>... entrants) {
 /// It gives a std::tuple with the result of each, in which a loser has errc::cancelled. Several may
 /// end together, so look at them all: that way nothing that was received is lost.
 ///
-/// Cancellation reaches them all. If then none has a value or a failure of its own, the race itself
-/// fails with errc::cancelled.
+/// If none has a value, the race itself fails: with the first error that is not errc::cancelled, or
+/// else with that. Cancellation reaches them all.
 template <class... Work>
 task<std::tuple<result<detail::value_of_work<Work>>...>> race(Work... work) {
   static_assert(sizeof...(Work) != 0, "a race needs something to wait for");

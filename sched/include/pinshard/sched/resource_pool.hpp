@@ -19,12 +19,12 @@ namespace pinshard {
 
 struct resource_pool_options {
   /// How many may exist at once, counting those that are being made. At least 1.
-  std::size_t most_resources = 16;
+  std::size_t max_resources = 16;
   /// With this many in the queue, acquire() fails with errc::limit_exceeded.
-  std::size_t most_waiters = 1024;
+  std::size_t max_waiters = 1024;
   /// After this long in the queue, acquire() fails with errc::timed_out. Making a resource is not
   /// counted: give that a deadline of its own.
-  duration longest_wait = 30s;
+  duration wait_timeout = 30s;
   /// For errors, which begin "waiting for a resource".
   std::string name = "a resource";
 };
@@ -95,8 +95,8 @@ class resource_pool : detail::shard_local {
         make_([make = std::move(make)]() mutable -> task<T> {
           co_return co_await detail::as_task(std::ref(make)).or_fail();
         }),
-        places_(options_.most_resources, complaints) {
-    detail::require(options_.most_resources != 0, "a pool's most_resources must be at least 1");
+        places_(options_.max_resources, complaints) {
+    detail::require(options_.max_resources != 0, "a pool's max_resources must be at least 1");
   }
 
   /// If `make` fails, so does this, and the next waiter tries for itself. Cancellation ends the

@@ -20,9 +20,9 @@ namespace pinshard {
 
 struct runtime_options {
   static constexpr unsigned max_shards = 1024;
-  static constexpr unsigned most_blocking_threads = 4096;
-  static constexpr duration shortest_slice = 1us;
-  static constexpr duration longest_slice = 1s;
+  static constexpr unsigned max_blocking_threads = 4096;
+  static constexpr duration min_slice = 1us;
+  static constexpr duration max_slice = 1s;
 
   /// By default one for each of `cpus`, or else for each allowed CPU within the cgroup's quota.
   std::optional<unsigned> shards{};
@@ -82,7 +82,7 @@ class runtime {
   [[nodiscard]] unsigned shard_count() const noexcept;
   /// The CPU that a shard is pinned to.
   [[nodiscard]] unsigned cpu_of(unsigned shard) const noexcept;
-  [[nodiscard]] const counters& counters_of(unsigned shard) const noexcept;
+  [[nodiscard]] const shard_counters& counters_of(unsigned shard) const noexcept;
   /// What an operator should know, such as that shards share a CPU, or why they use epoll.
   [[nodiscard]] const std::vector<std::string>& warnings() const noexcept;
 

@@ -19,7 +19,7 @@ namespace pinshard {
 class semaphore : detail::shard_local {
  public:
   /// Borrowed units, which go back when it is destroyed.
-  class [[nodiscard("a permit that is not kept is released at once")]] permit
+  class [[nodiscard("a permit or a guard that is not kept is released at once")]] permit
       : detail::shard_local {
    public:
     /// Holds nothing, like one that was released or moved from.

@@ -176,7 +176,7 @@ class sharded {
     const auto call_one = [&](unsigned shard) -> task<> {
       co_await values.put(shard, co_await all.call(shard, function, args...)).or_fail();
     };
-    co_await with_group([&](group& calls) {
+    co_await with_group([&](task_group& calls) {
       for (unsigned shard = 0; shard < shard_count(); ++shard) calls.spawn(call_one, shard);
     }).or_fail();
     co_return values.take();

@@ -18,7 +18,7 @@ namespace pinshard {
 [[nodiscard]] unsigned shard_count() noexcept;
 
 /// The counters of any shard of this runtime.
-[[nodiscard]] const counters& counters_of(unsigned shard) noexcept;
+[[nodiscard]] const shard_counters& counters_of(unsigned shard) noexcept;
 
 /// How much is waiting at this moment.
 struct queue_depths {
@@ -61,7 +61,7 @@ task<> on_every_shard(Function function) {
   static_assert(std::is_void_v<detail::value_of_call<Function>>,
                 "on_every_shard gives no values: store each in a vector at this_shard(), or use a "
                 "sharded service's call_all()");
-  return with_group([function = std::move(function)](group& calls) {
+  return with_group([function = std::move(function)](task_group& calls) {
     for (unsigned shard = 0; shard < shard_count(); ++shard) {
       calls.spawn([shard, &function] { return call_on(shard, function); });
     }

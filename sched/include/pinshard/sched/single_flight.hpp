@@ -11,7 +11,7 @@ namespace pinshard {
 
 /// As in cache_options.
 struct single_flight_options {
-  std::size_t most_loads = cache_options().most_loads;
+  std::size_t max_loads = cache_options().max_loads;
   duration load_timeout = cache_options().load_timeout;
 };
 
@@ -33,8 +33,8 @@ task<> with_single_flight(single_flight_options options, Body body) {
   static_assert(std::invocable<Body&, single_flight<Key, Value>>,
                 "the body of with_single_flight takes a single_flight<Key, Value>, by value");
   return detail::with_cache_core<single_flight<Key, Value>>(
-      {.most_entries = 0, .most_loads = options.most_loads, .load_timeout = options.load_timeout},
-      {}, std::move(body));
+      {.max_entries = 0, .max_loads = options.max_loads, .load_timeout = options.load_timeout}, {},
+      std::move(body));
 }
 
 }  // namespace pinshard

@@ -135,9 +135,9 @@ class [[nodiscard("this does nothing until it is awaited")]] task_awaiter final
 
  public:
   template <class Coroutine, class... Extra>
-    requires requires(Coroutine work) { std::move(work).release(); }
+    requires requires(Coroutine work) { frame_of(std::move(work)); }
   explicit task_awaiter(Coroutine work, Extra... extra)
-      : parent(std::move(work).release(), extra...) {}
+      : parent(frame_of(std::move(work)), extra...) {}
   task_awaiter(task_awaiter&&) noexcept = default;
   [[gnu::always_inline]] ~task_awaiter() = default;  // as awaiter's
 
@@ -172,10 +172,8 @@ class [[nodiscard("a task does nothing until it is awaited")]] task : detail::sh
   /// Gives the value itself, or ends the awaiting task with the error. Nothing is thrown.
   detail::unwrapping<awaiter> or_fail() && { return {std::in_place, std::move(*this)}; }
 
-  /// For the scheduler.
-  detail::unstarted_task release() && noexcept { return std::move(frame_); }
-
  private:
+  friend detail::unstarted_task frame_of(task&& work) noexcept { return std::move(work.frame_); }
   friend promise_type;
   explicit task(detail::task_frame& frame) noexcept : frame_(frame) {}
 

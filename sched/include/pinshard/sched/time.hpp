@@ -48,8 +48,8 @@ inline detail::sleeper sleep_until(time_point deadline) noexcept {
   return detail::sleeper(deadline);
 }
 
-/// Counts from this call. `sleep(forever)` waits to be cancelled.
-inline detail::sleeper sleep(duration span) noexcept {
+/// Counts from this call. `sleep_for(forever)` waits to be cancelled.
+inline detail::sleeper sleep_for(duration span) noexcept {
   return sleep_until(later_by(now(), span));
 }
 

@@ -24,11 +24,11 @@ namespace pinshard::http {
 /// Each time must be positive, or `forever`. Passing one is errc::timed_out.
 struct client_options {
   /// How many connections may be open, idle or not. An origin is a scheme, a host and a port.
-  std::size_t most_connections = 1024;
-  std::size_t most_connections_per_origin = 128;
+  std::size_t max_connections = 1024;
+  std::size_t max_connections_per_origin = 128;
   /// With this many requests waiting for a connection, the next fails with errc::limit_exceeded.
-  std::size_t most_waiters = 1024;
-  duration longest_wait = 30s;
+  std::size_t max_waiters = 1024;
+  duration wait_timeout = 30s;
   /// A connection that nobody has used for this long is closed.
   duration idle_timeout = 30s;
 
@@ -85,7 +85,8 @@ class client_response : detail::shard_local {
   /// From 200 to 599. Interim responses (1xx) are passed over.
   [[nodiscard]] int status() const noexcept;
   /// The first field called `name`, in any case. The views last as long as the response.
-  [[nodiscard]] std::optional<std::string_view> header(std::string_view name) const noexcept;
+  [[nodiscard]] std::optional<std::string_view> header(std::string_view name) const noexcept
+      PINSHARD_VIEWS_THIS;
   [[nodiscard]] std::vector<field> headers() const;
   /// What Content-Length says, if it is there. After HEAD or with 304, no body follows even so.
   [[nodiscard]] std::optional<std::uint64_t> content_length() const noexcept;

@@ -7,6 +7,7 @@
 
 #include <any>
 #include <cstdint>
+#include <forward_list>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -43,7 +44,11 @@ class request : detail::shard_local {
   [[nodiscard]] std::string_view host() const noexcept;
   result<address> peer_address() const;
 
-  /// The decoded value of `{name}` in the route's pattern, which must have it.
+  /// Whether the server is stopping. A response that would go on for ever should then end.
+  [[nodiscard]] bool draining() const noexcept;
+
+  /// The decoded value of `{name}` in the route's pattern. If that has none, it throws
+  /// std::out_of_range, and so the client gets 500.
   [[nodiscard]] std::string parameter(std::string_view name) const;
   /// The pattern of the route that was chosen, or nothing if none was yet.
   [[nodiscard]] std::string_view route() const noexcept { return route_; }
@@ -66,18 +71,34 @@ class request : detail::shard_local {
 
   /// The next piece, or an empty buffer at the end. The client is held back until it is asked for.
   task<buffer> read();
-  /// All that has not been read yet.
-  task<buffer> read_all();
+  /// All that has not been read yet. `limit` can lower the server's own for this request.
+  task<buffer> read_all(std::size_t limit = buffer::max_size);
 
-  /// Free for a middleware to tell the handler something, such as who the user is.
-  [[nodiscard]] std::any& context() noexcept { return context_; }
+  /// Lets a middleware tell the handler something, such as who the user is. Each has a type of its
+  /// own for that, which must be copyable. The value lasts as long as the request.
+  template <class T>
+  T& attach(T value) {
+    return attachments_.emplace_front().emplace<T>(std::move(value));
+  }
+  /// The T that was attached last, or null.
+  template <class T>
+  [[nodiscard]] T* attached() noexcept {
+    for (std::any& each : attachments_) {
+      if (T* found = std::any_cast<T>(&each)) return found;
+    }
+    return nullptr;
+  }
+  template <class T>
+  [[nodiscard]] const T* attached() const noexcept {
+    return const_cast<request&>(*this).attached<T>();
+  }
 
  private:
   friend class router;
 
   detail::http1::exchange* exchange_;
   std::string_view route_;
-  std::any context_;
+  std::forward_list<std::any> attachments_;
 };
 
 }  // namespace pinshard::http

@@ -47,9 +47,9 @@ using body_source = std::move_only_function<task<>(body_writer&)>;
 /// none: for HEAD, 204, 205 and 304.
 ///
 /// A response that could not be sent as it is counts as its handler's failure. That is one with a
-/// status outside 200 to 599, with Content-Length or Transfer-Encoding, or with a field that holds
-/// a line break or the like. So text from a user can never add a field. The one 101 that can be
-/// sent is that of websocket::accept().
+/// status outside 200 to 599, a content type without a '/', Content-Length or Transfer-Encoding, or
+/// a field that holds a line break or the like. So text from a user can never add a field. The one
+/// 101 that can be sent is that of websocket::accept().
 class response {
  public:
   response() = default;
@@ -66,7 +66,8 @@ class response {
   void set_status(int status) noexcept { status_ = status; }
 
   /// The first field called `name`, in any case. The view lasts until a field is added or set.
-  [[nodiscard]] std::optional<std::string_view> header(std::string_view name) const noexcept;
+  [[nodiscard]] std::optional<std::string_view> header(std::string_view name) const noexcept
+      PINSHARD_VIEWS_THIS;
   /// Replaces every field of that name. `Connection: close` ends the connection afterwards.
   void set_header(std::string_view name, std::string_view value);
   /// Keeps the others of that name, as Set-Cookie needs.
@@ -98,5 +99,14 @@ class response {
 [[nodiscard]] response text(std::string_view body, int status = 200);
 [[nodiscard]] response html(std::string_view body, int status = 200);
 [[nodiscard]] response json(std::string_view body, int status = 200);
+
+/// `location` must be percent-encoded already.
+[[nodiscard]] response redirect(std::string_view location, int status = 302);
+
+/// An error that is answered with `status`, from 400 to 599, in place of 500, if a handler ends
+/// with it. The body is a line of plain text with the `reason`, which the client is meant to see.
+error failure(int status, std::string reason = {});
+/// The status of a failure(), or else 500.
+[[nodiscard]] int status_of(const error& failed) noexcept;
 
 }  // namespace pinshard::http

@@ -33,6 +33,13 @@ class router {
     add("PUT", std::move(pattern), std::move(answer));
   }
 
+  void patch(std::string pattern, handler answer) {
+    add("PATCH", std::move(pattern), std::move(answer));
+  }
+  /// For DELETE, which is a keyword.
+  void remove(std::string pattern, handler answer) {
+    add("DELETE", std::move(pattern), std::move(answer));
+  }
   /// Answers in place of the 404.
   void otherwise(handler answer) { otherwise_ = std::move(answer); }
 

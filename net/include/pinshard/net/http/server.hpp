@@ -12,7 +12,7 @@ namespace pinshard::http {
 
 /// A request that breaks one of these is answered with the status named, and its connection closed.
 /// One that is left unset comes from its flag, such as --http-line-limit.
-struct options {
+struct server_options {
   /// The request line, in bytes: 414. This and the next are from 64 bytes to 16 MiB.
   std::optional<std::size_t> line_limit{};
   /// All the header fields together, and again all the trailer fields: 431.
@@ -22,10 +22,10 @@ struct options {
 
   /// From a request's first byte to the end of its header: 408.
   std::optional<duration> header_timeout{};
-  /// How far a body may fall behind `least_body_rate`, in bytes a second: 408. Only the time for
+  /// How far a body may fall behind `min_body_rate`, in bytes a second: 408. Only the time for
   /// which the handler waits for it counts. With a rate of 0, this is the longest silence.
   std::optional<duration> body_timeout{};
-  std::optional<std::uint64_t> least_body_rate{};
+  std::optional<std::uint64_t> min_body_rate{};
 
   /// Whether a request for which connection::should_shed() holds gets 503 and no handler.
   bool shed = true;
@@ -39,8 +39,8 @@ struct options {
 /// A connection's requests are handled one at a time, in order. A handler that fails is logged and
 /// answered for with 500. One whose connection is reset or cannot be written to is cancelled; the
 /// end of the client's input cancels nothing.
-task<> serve(address local, handler answer, options settings = {});
-/// The same, with the listener's own options in place of options::connection.
-task<> serve(tcp::listener source, handler answer, options settings = {});
+task<> serve(address local, handler answer, server_options settings = {});
+/// The same, with the listener's own options in place of server_options::connection.
+task<> serve(tcp::listener source, handler answer, server_options settings = {});
 
 }  // namespace pinshard::http

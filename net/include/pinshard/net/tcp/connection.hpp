@@ -17,7 +17,7 @@ namespace pinshard::tcp {
 /// number write. Destroying it closes it, and what was written is still delivered.
 class connection : detail::shard_local {
  public:
-  /// For transports.
+  /// For the library.
   explicit connection(detail::stream& owned) noexcept : stream_(&owned) {}
   connection(connection&& other) noexcept : stream_(std::exchange(other.stream_, nullptr)) {}
   connection& operator=(connection&& other) noexcept {
@@ -84,13 +84,12 @@ class connection : detail::shard_local {
   /// False once it has been moved from.
   explicit operator bool() const noexcept { return stream_ != nullptr; }
 
-  /// For the library.
+ private:
+  friend detail::stream& stream_of(const connection& peer) noexcept { return peer.stream(); }
   [[nodiscard]] detail::stream& stream() const noexcept {
     detail::require(stream_ != nullptr, "a connection was used after it was moved from");
     return *stream_;
   }
-
- private:
   [[nodiscard]] bool should_move() noexcept;
 
   detail::stream* stream_;

@@ -15,7 +15,7 @@ namespace tcp {
 /// Belongs to the shard that made it, and must be destroyed there. That frees the port at once.
 class listener : detail::shard_local {
  public:
-  /// For transports.
+  /// For the library.
   explicit listener(std::shared_ptr<detail::acceptor> owned) noexcept;
   listener(listener&& other) noexcept;
   listener& operator=(listener&& other) noexcept;
@@ -31,10 +31,12 @@ class listener : detail::shard_local {
   /// Stops listening. A pending accept() fails with errc::closed, unless a connection races this.
   void close() noexcept;
 
-  /// For the library.
+ private:
+  friend const std::shared_ptr<detail::acceptor>& acceptor_of(const listener& source) noexcept {
+    return source.acceptor();
+  }
   [[nodiscard]] const std::shared_ptr<detail::acceptor>& acceptor() const noexcept;
 
- private:
   std::shared_ptr<detail::acceptor> acceptor_;
 };
 

@@ -17,8 +17,8 @@ enum class stack : std::uint8_t { kernel, native };
 /// A listener or a server passes these on to each connection that it accepts.
 struct options {
   /// The defaults of --input-limit, --output-limit and --backlog.
-  static constexpr std::size_t usual_queue_limit = std::size_t{256} * 1024;
-  static constexpr unsigned usual_backlog = 4096;
+  static constexpr std::size_t default_queue_limit = std::size_t{256} * 1024;
+  static constexpr unsigned default_backlog = 4096;
 
   /// Sends at once, without waiting for earlier data to be acknowledged.
   bool no_delay = true;

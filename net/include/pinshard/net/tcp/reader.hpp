@@ -4,6 +4,7 @@
 #include <pinshard/net/tcp/connection.hpp>
 
 #include <cstddef>
+#include <cstdint>
 #include <string>
 
 namespace pinshard::tcp {
@@ -21,8 +22,9 @@ class reader : detail::shard_local {
   explicit reader(connection& source, std::size_t limit = default_limit) noexcept;
 
   task<buffer> read_exactly(std::size_t size);
-  /// The message includes its delimiter, which must not be empty.
-  task<buffer> read_until(std::string delimiter);
+  /// The message includes its delimiter, which must not be empty. `limit` can lower the reader's
+  /// own, as for a short line before a long payload.
+  task<buffer> read_until(std::string delimiter, std::size_t limit = SIZE_MAX);
   /// Whatever was read ahead, or else the connection's next bytes.
   task<buffer> read();
 

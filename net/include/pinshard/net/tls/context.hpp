@@ -21,7 +21,7 @@ namespace tls {
 
 enum class version : std::uint8_t { tls_1_2, tls_1_3 };
 
-inline constexpr duration usual_handshake_timeout = 10s;
+inline constexpr duration default_handshake_timeout = 10s;
 
 /// Two PEM files, or one named twice. The certificate comes first, and then its chain.
 struct identity {
@@ -38,8 +38,8 @@ struct server_options {
   std::string client_authorities_file{};
   /// Lets in a client that shows none. One that shows a bad one is still refused.
   bool client_certificate_optional = false;
-  version least_version = version::tls_1_2;
-  duration handshake_timeout = usual_handshake_timeout;
+  version min_version = version::tls_1_2;
+  duration handshake_timeout = default_handshake_timeout;
 };
 
 struct client_options {
@@ -51,8 +51,8 @@ struct client_options {
   std::optional<tls::identity> identity{};
   /// For ALPN.
   std::vector<std::string> protocols{};
-  version least_version = version::tls_1_2;
-  duration handshake_timeout = usual_handshake_timeout;
+  version min_version = version::tls_1_2;
+  duration handshake_timeout = default_handshake_timeout;
 };
 
 /// A handle that any thread may copy and use. Under run_app(), SIGHUP reloads it.
@@ -66,12 +66,12 @@ class server_context {
   result<> reload() const;
 
   explicit operator bool() const noexcept { return shared_ != nullptr; }
-  /// For the library.
-  [[nodiscard]] const std::shared_ptr<detail::tls::credentials>& credentials() const noexcept {
-    return shared_;
-  }
 
  private:
+  friend const auto& credentials_of(const server_context& context) noexcept {
+    return context.shared_;
+  }
+
   std::shared_ptr<detail::tls::credentials> shared_;
 };
 
@@ -83,12 +83,11 @@ class client_context {
   static result<client_context> load(client_options settings);
   result<> reload() const;
 
-  /// For the library.
-  [[nodiscard]] const std::shared_ptr<detail::tls::credentials>& credentials() const noexcept {
-    return shared_;
+ private:
+  friend const auto& credentials_of(const client_context& context) noexcept {
+    return context.shared_;
   }
 
- private:
   std::shared_ptr<detail::tls::credentials> shared_;
 };
 

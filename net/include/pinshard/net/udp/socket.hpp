@@ -23,7 +23,7 @@ struct options {
   std::optional<std::size_t> output_limit{};
 
   /// For servers: a shard receives nothing while this many of its handlers run.
-  std::size_t most_handlers = 1024;
+  std::size_t max_handlers = 1024;
   /// For servers: how long handlers get to finish once the server is cancelled. By default
   /// --drain-timeout (30 seconds).
   std::optional<duration> drain_timeout{};
@@ -71,13 +71,15 @@ class socket : detail::shard_local {
   /// With the port that was picked, if 0 was asked for.
   [[nodiscard]] address local_address() const;
 
-  /// For the library.
+ private:
+  friend detail::udp_endpoint& endpoint_of(const socket& owner) noexcept {
+    return owner.endpoint();
+  }
   [[nodiscard]] detail::udp_endpoint& endpoint() const noexcept {
     detail::require(endpoint_ != nullptr, "a UDP socket was used after it was moved from");
     return *endpoint_;
   }
 
- private:
   std::shared_ptr<detail::udp_endpoint> endpoint_;
 };
 

@@ -24,7 +24,7 @@ struct client_options {
 
   /// These three are as in server_options.
   std::optional<std::size_t> message_limit{};
-  duration close_timeout = usual_close_timeout;
+  duration close_timeout = default_close_timeout;
   duration ping_interval = forever;
 
   /// These two are for connect() alone, and the first for wss:// alone.

@@ -15,7 +15,7 @@
 
 namespace pinshard::websocket {
 
-inline constexpr duration usual_close_timeout = 5s;
+inline constexpr duration default_close_timeout = 5s;
 
 /// Belongs to the shard that made it, and must outlive every call of its members. One task may read
 /// while any number write. Destroying one that is open sends close_code::going_away.
@@ -65,13 +65,15 @@ class connection : detail::shard_local {
   /// False once it has been moved from.
   explicit operator bool() const noexcept { return endpoint_ != nullptr; }
 
-  /// For the library.
+ private:
+  friend detail::ws::endpoint& endpoint_of(const connection& peer) noexcept {
+    return peer.endpoint();
+  }
   [[nodiscard]] detail::ws::endpoint& endpoint() const noexcept {
     detail::require(endpoint_ != nullptr, "a WebSocket was used after it was moved from");
     return *endpoint_;
   }
 
- private:
   detail::ws::endpoint* endpoint_;
 };
 

@@ -23,7 +23,7 @@ struct server_options {
   /// A longer message ends the connection: 1 byte to 1 GiB. By default --websocket-message-limit.
   std::optional<std::size_t> message_limit{};
   /// How long the peer gets to answer a Close.
-  duration close_timeout = usual_close_timeout;
+  duration close_timeout = default_close_timeout;
   /// Pings this often, and gives up on a peer that sends nothing from one ping to the next.
   duration ping_interval = forever;
 };

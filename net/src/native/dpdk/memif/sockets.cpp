@@ -95,9 +95,9 @@ result<word_list> sockets::take_settings(const word_list& settings) {
       outer_.abstract = setting == "socket-abstract=yes";
     } else if (setting.starts_with("socket=")) {
       outer_.path = setting.substr(setting.find('=') + 1);
-      if (outer_.path.empty() || outer_.path.size() > address::longest_path) {
+      if (outer_.path.empty() || outer_.path.size() > address::max_path_size) {
         return bad_setting(setting,
-                           fmt::format("give a name of 1 to {} bytes", address::longest_path));
+                           fmt::format("give a name of 1 to {} bytes", address::max_path_size));
       }
     } else if (std::ranges::any_of(others, [&](auto* key) { return setting.starts_with(key); })) {
       left.push_back(setting);

@@ -129,7 +129,8 @@ class driver {
 };
 
 /// Each makes a driver for the calling thread. An error names the cause and the remedy.
-result<std::unique_ptr<driver>> make_uring_driver(const driver_options& options, counters& tally);
-result<std::unique_ptr<driver>> make_epoll_driver(counters& tally);
+result<std::unique_ptr<driver>> make_uring_driver(const driver_options& options,
+                                                  shard_counters& tally);
+result<std::unique_ptr<driver>> make_epoll_driver(shard_counters& tally);
 
 }  // namespace pinshard::detail

@@ -22,9 +22,9 @@ class memory_pool {
  public:
   static constexpr std::size_t largest_block = std::size_t{128} * 1024;
   /// A sleeping shard collects nothing, so what comes back beyond this is simply freed.
-  static constexpr std::size_t most_uncollected_bytes = std::size_t{4} * 1024 * 1024;
+  static constexpr std::size_t max_uncollected_bytes = std::size_t{4} * 1024 * 1024;
 
-  memory_pool(std::size_t bytes_per_size, counters& tally) noexcept;
+  memory_pool(std::size_t bytes_per_size, shard_counters& tally) noexcept;
   memory_pool(memory_pool&&) = delete;
   memory_pool& operator=(memory_pool&&) = delete;
   ~memory_pool();
@@ -85,10 +85,10 @@ class memory_pool {
   static constexpr std::size_t size_classes = 48;
 
   /// Pools beyond these, in all runtimes together, own nothing.
-  static constexpr std::size_t most_owners = 8192;
+  static constexpr std::size_t max_owners = 8192;
   static constexpr std::uint16_t no_owner = 0;
 
-  static std::array<inbox, most_owners> inboxes;
+  static std::array<inbox, max_owners> inboxes;
   static free_block end_of_returns;
 
   // Steps of 16 bytes up to 128, then four steps to each doubling. mimalloc rounds the same way, so
@@ -122,7 +122,7 @@ class memory_pool {
   inbox* inbox_ = &unused_inbox_;
   std::array<free_list, size_classes> lists_;
   inbox unused_inbox_{.top = &end_of_returns, .bytes = 0};
-  counters* tally_;
+  shard_counters* tally_;
 };
 
 /// A base that makes `new` and `delete` use the pool.

@@ -25,3 +25,10 @@
 #else
 #define PINSHARD_COROUTINE_TEMPLATES_FOLLOW
 #endif
+
+// After a member that gives a view of its object, so that clang warns of one that dangles.
+#if __has_cpp_attribute(clang::lifetimebound)
+#define PINSHARD_VIEWS_THIS [[clang::lifetimebound]]
+#else
+#define PINSHARD_VIEWS_THIS
+#endif

@@ -43,7 +43,7 @@ class value_slot<void> {
 
 /// What or_fail() returns.
 template <class Awaiter>
-class [[nodiscard("or_fail() does nothing until it is awaited")]] unwrapping {
+class [[nodiscard("this does nothing until it is awaited")]] unwrapping {
  public:
   template <class Source>
   unwrapping(std::in_place_t /*tag*/, Source&& source) : inner_(std::forward<Source>(source)) {

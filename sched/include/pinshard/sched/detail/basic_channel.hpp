@@ -91,7 +91,7 @@ class basic_channel {
     [[maybe_unused]] const auto entered = access_.enter();
     if (offer(value)) return {};
     if (closed_) return closed_to_senders();
-    return error::from_code(errc::limit_exceeded, "sending to a full channel");
+    return error_while(errc::would_block, "sending to a full channel");
   }
 
   /// Sends from `next` on until one does not fit, and gives the index of that one.
@@ -108,7 +108,7 @@ class basic_channel {
     [[maybe_unused]] const auto entered = access_.enter();
     if (has_value()) return take();
     if (closed_) return closed_to_receivers();
-    return error::from_errno(EWOULDBLOCK, "receiving from an empty channel");
+    return error_while(errc::would_block, "receiving from an empty channel");
   }
 
   /// Appends what is there, until `into` holds `most`.
@@ -132,10 +132,10 @@ class basic_channel {
 
  private:
   static error closed_to_senders() noexcept {
-    return error::from_code(errc::closed, "sending to a channel");
+    return error_while(errc::closed, "sending to a channel");
   }
   static error closed_to_receivers() noexcept {
-    return error::from_code(errc::closed, "receiving from a channel");
+    return error_while(errc::closed, "receiving from a channel");
   }
 
   /// Moves from `value` only if it returns true.

@@ -29,11 +29,11 @@ struct strand_origin {
 class census {
  public:
   /// The shard does nothing else while it counts, so it stops at this many strands.
-  static constexpr std::size_t most_strands = 200'000;
+  static constexpr std::size_t max_strands = 200'000;
   /// So that a server's connections leave room for the rest.
-  static constexpr std::size_t most_for_a_source = most_strands / 2;
+  static constexpr std::size_t most_for_a_source = max_strands / 2;
   /// The innermost ones of each strand are kept.
-  static constexpr std::size_t most_frames = 32;
+  static constexpr std::size_t max_frames = 32;
   static constexpr std::uint32_t no_parent = UINT32_MAX;
 
   struct sighting {

@@ -25,7 +25,7 @@ inline constexpr bool is_job<job<T>> = true;
 template <class Work>
 decltype(auto) for_a_task(Work&& work) {
   if constexpr (is_job<Work>) {
-    return std::forward<Work>(work).offloaded();
+    return offloaded(std::forward<Work>(work));
   } else {
     return std::forward<Work>(work);
   }

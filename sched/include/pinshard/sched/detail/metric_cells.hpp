@@ -15,7 +15,7 @@ namespace pinshard::detail {
 class metric_cells {
  public:
   static constexpr std::uint32_t per_page = 1024;
-  static constexpr std::uint32_t most_pages = 1024;
+  static constexpr std::uint32_t max_pages = 1024;
 
   metric_cells() = default;
   metric_cells(metric_cells&&) = delete;
@@ -37,7 +37,7 @@ class metric_cells {
 
   page& add_page(std::uint32_t number);
 
-  std::array<std::atomic<page*>, most_pages> pages_{};
+  std::array<std::atomic<page*>, max_pages> pages_{};
 };
 
 }  // namespace pinshard::detail

@@ -48,9 +48,9 @@ class metric_registry {
 
  private:
   /// The cells from 0 up are for the series beyond the limit, and nobody reads them.
-  static constexpr std::uint32_t widest_series = metrics::histogram::most_bounds + 2;
-  static_assert((metrics::most_series + 1) * widest_series <=
-                std::size_t{metric_cells::per_page} * metric_cells::most_pages);
+  static constexpr std::uint32_t widest_series = metrics::histogram::max_bounds + 2;
+  static_assert((metrics::max_series + 1) * widest_series <=
+                std::size_t{metric_cells::per_page} * metric_cells::max_pages);
 
   void check_for_clash(const std::string& name, metric_kind kind) const;
 

@@ -16,7 +16,7 @@ class overtime_policy {
  public:
   static constexpr duration quick_turn = 4us;
   static constexpr std::size_t turns_to_qualify = 32;
-  static constexpr std::size_t most_steps = 64;
+  static constexpr std::size_t max_steps = 64;
   /// Bounds the overrun of tasks whose steps suddenly get longer.
   static constexpr std::size_t steps_between_looks = 16;
 
@@ -31,7 +31,7 @@ class overtime_policy {
   void end_turn(duration turn, std::size_t ready) noexcept {
     left_ready_ = ready;
     const bool unbroken = ready != 0 && turn < quick_turn;
-    streak_ = unbroken ? std::min(streak_ + 1, turns_to_qualify + most_steps) : 0;
+    streak_ = unbroken ? std::min(streak_ + 1, turns_to_qualify + max_steps) : 0;
   }
 
  private:

@@ -63,7 +63,7 @@ class remote_call final : public remote_call_base {
   unstarted_task make_task() override {
     enrol();
     const auto call = [](auto&... parts) { return call_as_task(std::move(parts)...); };
-    unstarted_task made = std::apply(call, parts_).release();
+    unstarted_task made = frame_of(std::apply(call, parts_));
     made.deliver_to(*slot_);
     return made;
   }

@@ -135,7 +135,7 @@ class shard {
   /// For a task that has more to do without waiting: whether it should yield first.
   [[nodiscard]] bool turn_is_over() const noexcept { return turn_is_over(recent_time()); }
   [[nodiscard]] bool turn_is_over(time_point recent) const noexcept {
-    return turns_to_time_ != 0 && recent - turn_time_ >= limits_.longest_turn;
+    return turns_to_time_ != 0 && recent - turn_time_ >= limits_.max_turn;
   }
   /// How long a job that a request offloads now would wait for others of its kind. Each of those
   /// counts for no more than `longest_job`.
@@ -167,7 +167,7 @@ class shard {
   [[nodiscard]] job_scheduler& jobs() const noexcept { return *jobs_; }
   [[nodiscard]] runtime_commons& commons() const noexcept { return *commons_; }
   [[nodiscard]] timer_wheel& timers() noexcept { return timers_; }
-  [[nodiscard]] counters& tally() noexcept { return tally_; }
+  [[nodiscard]] shard_counters& tally() noexcept { return tally_; }
   [[nodiscard]] load_meter& load() noexcept { return load_; }
   [[nodiscard]] queue_budget& queue_memory() noexcept { return queue_memory_; }
   [[nodiscard]] const load_limits& limits() const noexcept { return limits_; }
@@ -208,7 +208,7 @@ class shard {
   static constexpr unsigned mail_worth_sending = 16;
 
   void add_service(std::size_t kind, std::unique_ptr<shard_service> made);
-  [[gnu::cold]] void catch_up(duration longest, unsigned least_rounds) noexcept;
+  [[gnu::cold]] void catch_up(duration longest, unsigned min_rounds) noexcept;
   template <bool Traced>
   void take_turn() noexcept;
   [[gnu::cold]] void take_traced_turn() noexcept;
@@ -272,7 +272,7 @@ class shard {
   load_meter load_;
   mailbox mailbox_;
   alignas(cache_line) std::atomic<unsigned> outside_senders_ = 0;
-  counters tally_;
+  shard_counters tally_;
   memory_pool pool_;
   shard_vitals vitals_;
   timer_wheel timers_;

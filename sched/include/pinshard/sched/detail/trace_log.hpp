@@ -39,7 +39,7 @@ class trace_log {
   explicit trace_log(std::size_t capacity) : events_(capacity) {}
 
   /// On the shard, before anything is added.
-  void begin(const counters& tally, time_point until) noexcept;
+  void begin(const shard_counters& tally, time_point until) noexcept;
 
   /// Where the task that `next` resumes is, or nowhere if it is new or just a message.
   static std::source_location task_behind(const continuation& next) noexcept {
@@ -64,14 +64,14 @@ class trace_log {
   void add(const trace_event& event) noexcept;
   void note_steals(time_point now) noexcept;
   /// Since it was last asked.
-  std::uint64_t growth_of(counter which) noexcept;
+  std::uint64_t growth_of(shard_counter which) noexcept;
 
   std::vector<trace_event> events_;
   std::atomic<std::size_t> size_ = 0;
   time_point until_;
   bool complete_ = false;
-  const counters* tally_ = nullptr;
-  counters seen_;
+  const shard_counters* tally_ = nullptr;
+  shard_counters seen_;
 };
 
 }  // namespace pinshard::detail

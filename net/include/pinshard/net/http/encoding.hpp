@@ -1,0 +1,24 @@
+// Takes users' text out of forms, and keeps it text in URLs and in pages.
+#pragma once
+
+#include <pinshard/reactor/detail/toolchain.hpp>
+
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace pinshard::http {
+
+/// Every name and value of a query, or of a body of type application/x-www-form-urlencoded, decoded
+/// and in order. They may hold any bytes.
+[[nodiscard]] std::vector<std::pair<std::string, std::string>> parse_form(std::string_view text);
+
+/// For one segment of a path, or one name or value of a query. It leaves only letters, digits and
+/// "-._~" as they are.
+[[nodiscard]] std::string percent_encode(std::string_view text);
+
+/// For an element's text, or an attribute's value between quotes. Not for a script or a style.
+[[nodiscard]] std::string escape_html(std::string_view text);
+
+}  // namespace pinshard::http

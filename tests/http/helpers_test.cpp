@@ -1,0 +1,76 @@
+// What handlers build their answers with: failures, redirections and encodings.
+#include "http_test.hpp"
+
+namespace pinshard::test {
+namespace {
+
+using testing::AllOf;
+using testing::ElementsAre;
+using testing::EndsWith;
+using testing::Not;
+using testing::Pair;
+
+std::string answer_for(const error& failed) {
+  return answer_to([&](http::request&) { return result<http::response>(failed); },
+                   request_for("GET /"));
+}
+
+TEST(a_failure, is_answered_with_its_status_and_its_reason) {
+  EXPECT_THAT(answer_for(http::failure(404, "no such link")),
+              AllOf(StartsWith("HTTP/1.1 404"), EndsWith("\r\n\r\nno such link\n")));
+  EXPECT_THAT(answer_for(http::failure(503)), EndsWith("\r\n\r\n503 Service Unavailable\n"));
+  EXPECT_EQ(http::status_of(http::failure(429).during("counting")), 429);
+}
+
+TEST(a_failure, of_another_kind_is_500_and_keeps_its_message_to_the_log) {
+  for (const error& other : {error(errc::failed, "secret"), http::failure(200, "secret")}) {
+    EXPECT_EQ(http::status_of(other), 500);
+    EXPECT_THAT(answer_for(other), AllOf(StartsWith("HTTP/1.1 500"), Not(HasSubstr("secret"))));
+  }
+}
+
+TEST(a_redirection, has_its_location_unless_that_would_add_a_field) {
+  const auto onward = [](http::request& asked) {
+    return http::redirect(asked.query("to").value_or(""), 303);
+  };
+  EXPECT_THAT(answer_to(onward, request_for("GET /?to=/b")),
+              AllOf(StartsWith("HTTP/1.1 303"), HasSubstr("\r\nLocation: /b\r\n")));
+  EXPECT_THAT(answer_to(onward, request_for("GET /?to=/b%0D%0AA:b")), StartsWith("HTTP/1.1 500"));
+}
+
+TEST(a_response, whose_type_and_body_have_changed_places_is_a_failure) {
+  const auto swapped = [](http::request&) { return http::response(200, "hello", "text/plain"); };
+  EXPECT_THAT(answer_to(swapped, request_for("GET /")), StartsWith("HTTP/1.1 500"));
+}
+
+TEST(a_body, can_be_held_to_a_lower_limit_than_the_servers) {
+  const auto four_bytes = [](http::request& asked) -> task<http::response> {
+    const buffer body = co_await asked.read_all(4).or_fail();
+    co_return plain(body.text());
+  };
+  const auto answer_for_body = [&](const std::string& fields, const std::string& body) {
+    return answer_to(four_bytes, request_for("POST /", fields) + body);
+  };
+  const std::string chunked = "Transfer-Encoding: chunked\r\n";
+  EXPECT_EQ(answer_for_body("Content-Length: 4\r\n", "abcd"), ok("abcd"));
+  EXPECT_EQ(answer_for_body(chunked, "2\r\nab\r\n2\r\ncd\r\n0\r\n\r\n"), ok("abcd"));
+  EXPECT_THAT(answer_for_body("Content-Length: 5\r\n", ""), StartsWith("HTTP/1.1 413"));
+  EXPECT_THAT(answer_for_body(chunked, "2\r\nab\r\n3\r\ncde\r\n0\r\n\r\n"),
+              StartsWith("HTTP/1.1 413"));
+}
+
+TEST(text, of_any_bytes_comes_back_from_a_form) {
+  std::string all;
+  for (int byte = 0; byte != 256; ++byte) all += static_cast<char>(byte);
+  EXPECT_THAT(http::parse_form("a+b=" + http::percent_encode(all) + "&c"),
+              ElementsAre(Pair("a b", all), Pair("c", "")));
+  EXPECT_EQ(http::percent_encode("aZ9-._~ /\xc3"), "aZ9-._~%20%2F%C3");
+}
+
+TEST(text, stays_text_in_a_page) {
+  EXPECT_EQ(http::escape_html("<a b=\"c\" d='e'>&\xc3\xa9"),
+            "&#60;a b=&#34;c&#34; d=&#39;e&#39;&#62;&#38;\xc3\xa9");
+}
+
+}  // namespace
+}  // namespace pinshard::test
