@@ -66,7 +66,8 @@ finding check_numa(const machine& host) {
   if (allowed.empty()) return no_cpus(check);
   std::map<std::uint64_t, cpu_set> nodes;
   for (const std::string& name : host.entries(folder)) {
-    const auto node = name.starts_with("node") ? leading_number(name.substr(4)) : std::nullopt;
+    if (!name.starts_with("node")) continue;
+    const auto node = leading_number(name.substr(4));
     const auto members = host.cpus(fmt::format("{}/{}/cpulist", folder, name));
     if (!node || !members) continue;
     if (cpu_set ours = in_both(*members, allowed); !ours.empty()) nodes[*node] = std::move(ours);
