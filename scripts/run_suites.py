@@ -22,11 +22,11 @@ AT_ONCE = 2
 BACKENDS = ("uring", "epoll")
 
 # These start no shard, but for the benchmarks in `build`, which choose their own drivers, and the
-# servers in `install`, for which either will do.
-WITHOUT_A_DRIVER = "model native dpdk simulation load tune fuzz build install".split()
+# servers in `install` and `compatibility`, for which either will do.
+WITHOUT_A_DRIVER = "model native dpdk simulation load tune fuzz build install compatibility".split()
 
 # The longest start first, so that none is left to run alone at the end.
-LONGEST = ("build", "install", "end-to-end", "bypass", "simulation", "lab")
+LONGEST = ("build", "install", "end-to-end", "compatibility", "bypass", "simulation", "lab")
 
 
 @dataclass(frozen=True)

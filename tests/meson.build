@@ -157,4 +157,5 @@ foreach name, suite : suites
   test(name, program, protocol: 'gtest', timeout: 1200)
 endforeach
 
+subdir('compatibility')
 subdir('end_to_end')
