@@ -23,7 +23,7 @@ shard::shard(const shard_setup& setup, job_setup jobs)
       siblings_(setup.siblings),
       commons_(setup.commons),
       index_(setup.index),
-      pool_(setup.pool_bytes, tally_) {
+      pool_(setup.pool_size, tally_) {
   jobs_ = std::make_unique<job_scheduler>(*this, std::move(jobs));
   recipients_.reserve(siblings_.size());
   // Each shard starts from its own point of the sequence, far from the others'.

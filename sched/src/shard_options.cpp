@@ -33,7 +33,7 @@ shard_setup setup_of(unsigned index, const runtime_options& options,
   return {.index = index,
           .siblings = siblings,
           .spin = options.spin,
-          .pool_bytes = options.pool_bytes.value_or(__asan_init != nullptr ? 0 : usual_pool_bytes),
+          .pool_size = options.pool_size.value_or(__asan_init != nullptr ? 0 : usual_pool_size),
           .seed = options.seed ? *options.seed : os().unique_bits(),
           .limits = options.limits,
           .commons = &commons};

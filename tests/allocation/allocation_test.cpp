@@ -190,7 +190,7 @@ TEST(a_warm_server, routes_and_answers_http_without_allocating) {
 }
 
 TEST(the_count, sees_every_request_when_the_pool_is_off) {
-  EXPECT_GE(allocations_once_warm(echoing(echo), {.shards = 1, .pool_bytes = 0}),
+  EXPECT_GE(allocations_once_warm(echoing(echo), {.shards = 1, .pool_size = 0}),
             std::uint64_t{connections} * measured_rounds);
 }
 

@@ -55,6 +55,11 @@ class Mistake(NamedTuple):
 
 
 MISTAKES = {
+    "a parser of fractions for an integer": Mistake(
+        wrong='flag_set().add("--n", "N", total, "", [](auto) { return result<double>(1); });',
+        right='flag_set().add("--n", "N", total, "", [](auto) { return result<long>(1); });',
+        message="this parser gives fractions",
+    ),
     "spawning a call": Mistake(
         wrong="tasks.spawn(work(1));",
         right="tasks.spawn(work, 1);",

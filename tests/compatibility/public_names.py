@@ -24,7 +24,7 @@ FUNCTIONS = (
     CursorKind.FUNCTION_TEMPLATE,
 )
 HIDDEN = (AccessSpecifier.PRIVATE, AccessSpecifier.PROTECTED)
-NOT_FOR_USERS = re.compile(r"/// For (the (library|client|server)[.:]|make_promise)")
+NOT_FOR_USERS = re.compile(r"/// For the library[.:]")
 
 # What the language calls without naming it, and what declares no name of its own.
 UNNAMED = (

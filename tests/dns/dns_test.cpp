@@ -397,7 +397,7 @@ SCRIPTED_TEST(connecting, prefers_ipv6_unless_the_source_is_ipv4) {
 /// On the simulator's clock, if the IPv6 answer comes `lag` after the IPv4 one. The simulator has
 /// no IPv6, so that attempt fails at once.
 task<duration> time_to_connect(duration lag) {
-  using enum address::family;
+  using enum address_family;
   detail::name_lookup lookup("site.test");
   lookup.expect_answers();
   lookup.take_answer(ipv4, detail::name_records{.addresses = {ip("127.0.0.1")}});

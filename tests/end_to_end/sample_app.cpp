@@ -37,6 +37,8 @@ struct settings {
   std::int64_t raised = 0;
   std::vector<std::string> tags;
   std::uint16_t small = 0;
+  std::optional<std::uint16_t> maybe_small;
+  bool polite = true;
   std::string keepalive = "none";
   address upstream = address::loopback(1);
 };
@@ -55,6 +57,8 @@ flag_set flags_for(settings& given) {
   flags.add("--count", given.count, "a number", 1, 10);
   flags.add("--quota", "SIZE", given.quota, "a value with a parser", parse_size);
   flags.add("--small", "SIZE", given.small, "one whose parser gives more than fits", parse_size);
+  flags.add("--maybe-small", "SIZE", given.maybe_small, "the same, in an optional", parse_size);
+  flags.add("--polite", given.polite, "on unless it is turned off");
   flags.add("--keepalive", given.keepalive, "in place of a standard one");
   flags.add("--upstream", given.upstream, "an address");
   flags.add("--start-hook", given.start_hook, "succeed, fail, throw or hang");
@@ -141,6 +145,7 @@ class interpreter {
                          given_->quota);
     }
     if (command == "tags") return fmt::format("{}", fmt::join(given_->tags, "|"));
+    if (command == "polite") return given_->polite ? "yes" : "no";
     if (command == "shard") return std::to_string(this_shard());
     if (command == "pid") return std::to_string(getpid());
     if (command == "flood") return std::to_string(flood_the_log(std::stoi(argument)));

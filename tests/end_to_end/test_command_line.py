@@ -150,6 +150,7 @@ def test_a_programs_own_flag_takes_the_place_of_a_standard_one(serve):
     assert ask(server.connect(), "more") == "1024 not a time :9"
 
 
-def test_a_parsed_number_that_its_variable_cannot_hold_is_refused(launch_server):
-    complaint = launch_server(SAMPLE_APP, "--small", "64KiB").expect_complaint(2)
+@pytest.mark.parametrize("flag", ["--small", "--maybe-small"])
+def test_a_parsed_number_that_its_variable_cannot_hold_is_refused(launch_server, flag):
+    complaint = launch_server(SAMPLE_APP, flag, "64KiB").expect_complaint(2)
     assert "--small: 65536 is not from 0 to 65535" in complaint

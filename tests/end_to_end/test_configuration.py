@@ -63,6 +63,15 @@ def test_a_variable_can_name_the_file_and_set_a_switch(serve, config_file):
     assert ask(server.connect(), "flags").startswith("loud=true")
 
 
+@pytest.mark.parametrize(
+    "words, key, polite",
+    [("", "", "yes"), ("--polite off", "", "no"), ("", "polite = false", "no")],
+)
+def test_what_is_on_by_default_can_be_turned_off(serve, config_file, words, key, polite):
+    server = serve(SAMPLE_APP, "--config", config_file(key), *words.split())
+    assert ask(server.connect(), "polite") == polite
+
+
 def test_a_client_leaves_that_file_to_the_server(printed, config_file):
     variables = {"PINSHARD_CONFIG": str(config_file('listen = ":80"')), "PINSHARD_SIZE": "5"}
     text = printed(CLI, "load", "tcp://127.0.0.1:1", env=variables)

@@ -50,7 +50,7 @@ class SteadyServer:
             "resident_bytes": 12 << 20,
             "open_files_limit": 20000,
             "global_jobs": 5,
-            "blocking_calls": 6,
+            "queued_blocking_calls": 6,
             "time_buckets_seconds": BOUNDS_S,
             "shards": [_shard(index, seconds) for index in range(self.shards)],
             "metrics": [],

@@ -17,14 +17,39 @@ std::string answer_for(const error& failed) {
 
 TEST(a_failure, is_answered_with_its_status_and_its_reason) {
   EXPECT_THAT(answer_for(http::failure(404, "no such link")),
-              AllOf(StartsWith("HTTP/1.1 404"), EndsWith("\r\n\r\nno such link\n")));
+              AllOf(StartsWith("HTTP/1.1 404"), EndsWith("\r\n\r\n404 Not Found: no such link\n")));
   EXPECT_THAT(answer_for(http::failure(503)), EndsWith("\r\n\r\n503 Service Unavailable\n"));
-  EXPECT_EQ(http::status_of(http::failure(429).during("counting")), 429);
+}
+
+TEST(a_failure, keeps_its_context_from_the_client) {
+  for (const char* context : {"asking secret.test", "quoting 404 Not Found to secret.test"}) {
+    EXPECT_THAT(answer_for(http::failure(404, "gone").during(context)),
+                EndsWith("\r\n\r\n404 Not Found: gone\n"));
+  }
+}
+
+TEST(a_failure, has_the_status_that_the_request_foretells) {
+  const auto ending_with = [](const error& own, const std::string& body) {
+    int foretold = 0;
+    const auto handler = [&](http::request& asked) -> task<http::response> {
+      const error unread = (co_await asked.read_all(1)).error();
+      const error failed = own ? own : unread;
+      foretold = asked.status_for(failed);
+      co_return failed;
+    };
+    const std::string length = "Content-Length: " + std::to_string(body.size()) + "\r\n";
+    const std::string answer = answer_to(handler, request_for("POST /", length) + body);
+    EXPECT_THAT(answer, StartsWith("HTTP/1.1 " + std::to_string(foretold)));
+    return foretold;
+  };
+  EXPECT_EQ(ending_with(errc::failed, "a"), 500);
+  EXPECT_EQ(ending_with(http::failure(429).during("counting"), "a"), 429);
+  EXPECT_EQ(ending_with({}, "ab"), 413);
+  EXPECT_EQ(ending_with(http::failure(422, "the picture is too large"), "ab"), 422);
 }
 
 TEST(a_failure, of_another_kind_is_500_and_keeps_its_message_to_the_log) {
   for (const error& other : {error(errc::failed, "secret"), http::failure(200, "secret")}) {
-    EXPECT_EQ(http::status_of(other), 500);
     EXPECT_THAT(answer_for(other), AllOf(StartsWith("HTTP/1.1 500"), Not(HasSubstr("secret"))));
   }
 }
@@ -62,9 +87,17 @@ TEST(a_body, can_be_held_to_a_lower_limit_than_the_servers) {
 TEST(text, of_any_bytes_comes_back_from_a_form) {
   std::string all;
   for (int byte = 0; byte != 256; ++byte) all += static_cast<char>(byte);
-  EXPECT_THAT(http::parse_form("a+b=" + http::percent_encode(all) + "&c"),
+  EXPECT_THAT(http::parse_form("a+b=" + http::percent_encode(all) + "&c").value(),
               ElementsAre(Pair("a b", all), Pair("c", "")));
   EXPECT_EQ(http::percent_encode("aZ9-._~ /\xc3"), "aZ9-._~%20%2F%C3");
+}
+
+TEST(a_form, has_a_limit_on_its_fields) {
+  std::string form;
+  for (int field = 0; field != 1000; ++field) form += "a&&";
+  EXPECT_EQ(http::parse_form(form).value().size(), 1000U);
+  EXPECT_EQ(http::parse_form(form + "b").error(), errc::limit_exceeded);
+  EXPECT_EQ(http::parse_form(form + "b", 1001).value().size(), 1001U);
 }
 
 TEST(text, stays_text_in_a_page) {

@@ -54,7 +54,7 @@ TEST(a_router, answers_500_if_a_handler_asks_for_a_parameter_that_is_not_there) 
 TEST(a_router, says_which_methods_a_path_has) {
   http::router routes = routes_for({"/items/{id}"});
   routes.post("/items/new", name_the_route);
-  routes.remove("/other", name_the_route);
+  routes.del("/other", name_the_route);
   EXPECT_EQ(answer_to(routes, request_for("GET /items/new")), ok("/items/{id}"));
   EXPECT_EQ(answer_to(routes, request_for("HEAD /items/1")) + "/items/{id}", ok("/items/{id}"));
 

@@ -128,7 +128,7 @@ TEST_F(tcp_closing, with_timestamps_it_is_they_that_decide_on_reuse) {
 }
 
 TEST_F(tcp_closing, beyond_the_limit_time_wait_is_skipped_but_the_last_ack_is_sent) {
-  restart({.resting_connections = 1});
+  restart({.max_time_wait = 1});
   reach_time_wait();
   ++path.remote_port;
   reach_time_wait();

@@ -172,7 +172,7 @@ TEST_F(tcp_opening, a_handshake_waits_while_too_many_are_unaccepted) {
 }
 
 TEST_F(tcp_opening, a_full_engine_ignores_a_syn) {
-  restart({.connections = 1});
+  restart({.max_connections = 1});
   establish();
   ++path.remote_port;
   EXPECT_EQ(answer({.flags = syn, .number = 0}), "");

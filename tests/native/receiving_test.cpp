@@ -277,7 +277,7 @@ TEST_F(tcp_reassembly, a_connection_keeps_only_so_many_pieces) {
 }
 
 TEST_F(tcp_reassembly, a_shard_keeps_only_so_many_bytes_and_a_reset_gives_them_back) {
-  restart({.out_of_order_bytes = 1500});
+  restart({.reassembly_limit = 1500});
   establish();
   answer({.number = 1001, .size = 1000});
   EXPECT_EQ(answer({.number = 2001, .size = 1000}), ". 1 ack 1 sack 1001:2001");
@@ -352,7 +352,7 @@ TEST_F(tcp_storm, a_connection_keeps_its_streams_intact_and_ends_once_it_is_clos
     wait(1h);
     ASSERT_TRUE(user->intact);
     ASSERT_EQ(tcp->connections(), 0);
-    ASSERT_EQ(tcp->reassembly_allowance(), native_limits().out_of_order_bytes);
+    ASSERT_EQ(tcp->reassembly_allowance(), native_limits().reassembly_limit);
     restart();
   }
 }

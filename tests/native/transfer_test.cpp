@@ -71,7 +71,7 @@ outcome run(const trial& plan, std::uint64_t seed) {
                       total(shard_counter::recovery_timeouts)};
   EXPECT_TRUE(net.run_until([&] { return client.connections() + server.connections() == 0; }))
       << "seed " << seed;
-  EXPECT_EQ(client.stack().tcp().reassembly_allowance(), native_limits().out_of_order_bytes);
+  EXPECT_EQ(client.stack().tcp().reassembly_allowance(), native_limits().reassembly_limit);
   return found;
 }
 

@@ -3,6 +3,7 @@
 #include "tcp_test.hpp"
 
 #include <atomic>
+#include <future>
 
 namespace pinshard::test {
 namespace {

@@ -183,7 +183,7 @@ TEST(memory, that_only_ever_flows_one_way_returns_to_its_owner) {
     EXPECT_LE(count_of(shard_counter::pool_misses) - misses_when_warm, 4U);
     EXPECT_GE(count_of(shard_counter::pool_returns), 2 * 199U);
   };
-  run_task([&] { return on_a_busy_shard(produce); }, {.shards = 2, .pool_bytes = 1 << 20});
+  run_task([&] { return on_a_busy_shard(produce); }, {.shards = 2, .pool_size = 1 << 20});
 }
 
 /// Counts its own start and its end, and in between is woken from a channel, a timer and a call.

@@ -101,7 +101,7 @@ TEST(tasks, take_their_frames_from_the_pool_once_it_is_warm) {
     EXPECT_GT(misses, 0U);
     EXPECT_EQ(count_of(shard_counter::pool_misses), misses);
   };
-  run_task(body, {.shards = 1, .pool_bytes = 65'536});
+  run_task(body, {.shards = 1, .pool_size = 65'536});
 }
 
 TEST(tasks, abort_with_a_message_when_misused) {

@@ -65,7 +65,7 @@ class simulated_bed final : public test_bed {
   world around{1, /*traces=*/false};
 
  private:
-  void let_packets_arrive() { around.time.pause(50 * around.faults.latency); }
+  void let_packets_arrive() { around.time.pause(50 * around.faults.max_latency); }
 
   ports ports_;
   kernel system_{around, ports_, 1, 1024};

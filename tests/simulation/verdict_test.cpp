@@ -134,7 +134,7 @@ TEST(a_run, refuses_to_wait_for_a_real_descriptor) {
 TEST(a_run, names_a_setting_that_is_out_of_range) {
   const sim::body nothing = []() -> task<> { co_return; };
   EXPECT_THAT(failure_of(nothing, {.faults = {.resets = 1.5}}), HasSubstr("from 0 to 1"));
-  EXPECT_THAT(failure_of(nothing, {.faults = {.latency = -1s}}), HasSubstr("from 0 to a day"));
+  EXPECT_THAT(failure_of(nothing, {.faults = {.max_latency = -1s}}), HasSubstr("from 0 to a day"));
   EXPECT_THAT(failure_of(nothing, {.host = {.open_files = 0}}), HasSubstr("open_files must be"));
   EXPECT_THAT(failure_of(nothing, {.host = {.runtime = {.shards = 0}}}),
               HasSubstr("starting host 1: the number of shards must be from 1 to 1024"));

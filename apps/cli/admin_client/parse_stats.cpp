@@ -112,7 +112,7 @@ stats read_server(const json& object) {
   read.resident_bytes = count_in(object, "resident_bytes");
   read.open_files_limit = count_in(object, "open_files_limit");
   read.global_jobs = count_in(object, "global_jobs");
-  read.blocking_calls = count_in(object, "blocking_calls");
+  read.blocking_calls = count_in(object, "queued_blocking_calls");
   std::vector<double> bounds;
   for (const json& bound : list_in(object, "time_buckets_seconds", max_buckets)) {
     bounds.push_back(as_seconds(bound, "time_buckets_seconds"));

@@ -29,7 +29,7 @@ const tcp::options modest{.idle_timeout = visits::usual_patience,
 const runtime_options aside{.shards = 1,
                             .spin = 0ns,
                             .steal = false,
-                            .pool_bytes = 0,
+                            .pool_size = 0,
                             .driver = {.backend = backend::epoll}};
 
 void step_aside() {

@@ -78,7 +78,7 @@ std::string as_stats(const reading& found) {
                    {"resident_bytes", found.resident_bytes},
                    {"open_files_limit", found.open_files_limit},
                    {"global_jobs", found.global_jobs},
-                   {"blocking_calls", found.blocking_calls},
+                   {"queued_blocking_calls", found.blocking_calls},
                    {"time_buckets_seconds", bounds},
                    {"shards", shards},
                    {"metrics", describe_users_own(found)}};

@@ -19,6 +19,10 @@ result<std::size_t> detail::position_among(std::span<const std::string> words,
 }
 
 void flag_set::add(std::string name, bool& target, std::string help) {
+  if (target) {
+    add_choice(std::move(name), target, std::move(help), {{"on", true}, {"off", false}});
+    return;
+  }
   add(std::move(name), "", target, std::move(help),
       [](std::string_view /*none*/) { return result<bool>(true); });
 }
@@ -39,6 +43,7 @@ void flag_set::add(std::string name, address& target, const std::string& help) {
 }
 
 void flag_set::add(std::string name, std::vector<std::string>& target, std::string help) {
+  detail::require(target.empty(), "a flag that repeats cannot have a default: begin it empty");
   const auto append = [&target](std::string_view text) -> result<> {
     target.emplace_back(text);
     return {};

@@ -229,9 +229,9 @@ void declare_shards(flag_set& flags, runtime_options& runtime) {
   declare(flags, "--blocking-threads", runtime.blocking_threads,
           count<unsigned>(1, runtime_options::max_blocking_threads),
           "the most threads that make blocking calls at once, {}");
-  declare(flags, "--pool-size", runtime.pool_bytes, or_unset(size()),
+  declare(flags, "--pool-size", runtime.pool_size, or_unset(size()),
           "freed memory that a shard keeps for each size of frame or buffer. auto is " +
-              format_size(usual_pool_bytes) +
+              format_size(usual_pool_size) +
               ", and 0 under AddressSanitizer, so that it sees every lifetime");
   declare(flags, "--queue-memory", runtime.limits.queue_memory, size(load_limits::min_queue_memory),
           "what the queues of a shard's connections may hold together, {}");
@@ -271,13 +271,13 @@ flag_set dpdk_flags(dpdk_options& dpdk) {
   declare(flags, "--packets", dpdk.packets_per_shard,
           count<unsigned>(dpdk_options::min_packets, dpdk_options::max_packets),
           "the size of each shard's pool of packets, {}");
-  declare(flags, "--native-connections", dpdk.limits.connections,
+  declare(flags, "--native-connections", dpdk.limits.max_connections,
           count<std::size_t>(1, max_connections),
           "the most connections on a shard, in any state. Beyond it SYNs are ignored");
-  declare(flags, "--native-time-wait", dpdk.limits.resting_connections,
+  declare(flags, "--native-time-wait", dpdk.limits.max_time_wait,
           count<std::size_t>(0, max_connections),
-          "the most connections that a shard keeps in TIME_WAIT");
-  declare(flags, "--native-reassembly", dpdk.limits.out_of_order_bytes, size(),
+          "the most connections that a shard keeps in TIME_WAIT, or closed and waiting for a FIN");
+  declare(flags, "--native-reassembly", dpdk.limits.reassembly_limit, size(),
           "the most that a shard holds of data that came out of order");
   return flags;
 }

@@ -9,11 +9,15 @@ namespace pinshard::http {
 
 using namespace detail::http1;
 
-std::vector<std::pair<std::string, std::string>> parse_form(std::string_view text) {
+result<std::vector<std::pair<std::string, std::string>>> parse_form(std::string_view text,
+                                                                    std::size_t max_fields) {
   std::vector<std::pair<std::string, std::string>> all;
   while (!text.empty()) {
     std::string_view pair = take_until(text, '&');
     if (pair.empty()) continue;
+    if (all.size() == max_fields) {
+      return error(errc::limit_exceeded, fmt::format("a form has more than {} fields", max_fields));
+    }
     const std::string_view name = take_until(pair, '=');
     all.emplace_back(decode_form(name), decode_form(pair));
   }

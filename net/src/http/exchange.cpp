@@ -91,9 +91,14 @@ task<successor> exchange::finish(result<http::response> outcome) {
   co_return successor();
 }
 
+int exchange::status_for(const error& failure) const noexcept {
+  if (is_for_the_client(failure)) return failure.code().value();
+  return refusal_ ? refusal_->status : 500;
+}
+
 void exchange::answer_for_failure(const error& failure) {
   // The query stays out of the log, since it often holds secrets.
-  if (refusal_ || http::status_of(failure) < 500) {
+  if (status_for(failure) < 500) {
     log_debug("{} {} was refused: {}", head_->method, in_quotes(head_->path),
               refusal_ ? body_failure_ : failure);
   } else {
@@ -105,9 +110,8 @@ void exchange::answer_for_failure(const error& failure) {
   }
   if (!worth_skipping_body()) reply_.close_afterwards();
   const refusal why = refusal_.value_or(refusal{.status = 500, .reason{}});
-  http::response answer = !refusal_ && is_for_the_client(failure)
-                              ? http::text(failure.message() + "\n", http::status_of(failure))
-                              : stock_response(why.status, why.reason);
+  http::response answer =
+      is_for_the_client(failure) ? response_for(failure) : stock_response(why.status, why.reason);
   reply_.send(answer);
 }
 

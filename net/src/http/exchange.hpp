@@ -41,6 +41,7 @@ class exchange {
   [[nodiscard]] tcp::connection& peer() const noexcept { return *peer_; }
   task<buffer> read();
   task<buffer> read_all(std::size_t limit);
+  [[nodiscard]] int status_for(const error& failure) const noexcept;
 
   // For the connection, in this order.
 

@@ -50,7 +50,7 @@ std::optional<std::string> request::query(std::string_view name) const {
 }
 
 std::vector<std::pair<std::string, std::string>> request::queries() const {
-  return parse_form(exchange_->head().query);
+  return parse_form(exchange_->head().query, SIZE_MAX).value();  // The line's limit bounds it.
 }
 
 std::optional<std::string_view> request::header(std::string_view name) const noexcept {
@@ -63,6 +63,10 @@ std::vector<field> request::headers() const {
 
 std::optional<std::uint64_t> request::content_length() const noexcept {
   return exchange_->head().length;
+}
+
+int request::status_for(const error& failed) const noexcept {
+  return exchange_->status_for(failed);
 }
 
 task<buffer> request::read() {

@@ -101,9 +101,13 @@ std::string_view status_line(int status) noexcept {
   return {found.text.data(), found.size};
 }
 
-http::response stock_response(int status, std::string_view reason) {
+std::string describe(int status, std::string_view reason) {
   const std::string_view colon = reason.empty() ? "" : ": ";
-  return http::text(fmt::format("{} {}{}{}\n", status, phrase_for(status), colon, reason), status);
+  return fmt::format("{} {}{}{}", status, phrase_for(status), colon, reason);
+}
+
+http::response stock_response(int status, std::string_view reason) {
+  return http::text(describe(status, reason) + "\n", status);
 }
 
 }  // namespace pinshard::detail::http1

@@ -3,6 +3,7 @@
 
 #include <pinshard/net/http/response.hpp>
 
+#include <string>
 #include <string_view>
 
 namespace pinshard::detail::http1 {
@@ -21,10 +22,14 @@ inline constexpr int max_status = 599;
 /// With its ending. `status` must be within those two.
 [[nodiscard]] std::string_view status_line(int status) noexcept;
 
+/// Such as "400 Bad Request: the Host field is missing".
+[[nodiscard]] std::string describe(int status, std::string_view reason = {});
+/// That, as one line of plain text.
+[[nodiscard]] http::response stock_response(int status, std::string_view reason = {});
+
 /// Whether it came from http::failure().
 [[nodiscard]] bool is_for_the_client(const error& failed) noexcept;
-
-/// One line of plain text, such as "400 Bad Request: the Host field is missing".
-[[nodiscard]] http::response stock_response(int status, std::string_view reason = {});
+/// For one that did.
+[[nodiscard]] http::response response_for(const error& failed);
 
 }  // namespace pinshard::detail::http1

@@ -46,9 +46,9 @@ void ethernet::follow_faults() {
   link_->set_faults({.loss = faults.packet_loss,
                      .duplication = faults.packet_duplication,
                      .corruption = faults.packet_corruption,
-                     .delay = faults.latency / 2,
+                     .delay = faults.max_latency / 2,
                      .reordering = faults.packet_reordering,
-                     .lateness = 4 * faults.latency});
+                     .lateness = 4 * faults.max_latency});
 }
 
 task<> ethernet::plug_in(unsigned host) {

@@ -27,7 +27,7 @@ error check(const sim::faults& wanted) {
   if (!std::ranges::all_of(shares, [](double share) { return share >= 0 && share <= 1; })) {
     return {errc::invalid_argument, "each share of sim::faults must be from 0 to 1"};
   }
-  const std::array times{wanted.latency, wanted.max_stall, wanted.max_partition};
+  const std::array times{wanted.max_latency, wanted.max_stall, wanted.max_partition};
   if (std::ranges::min(times) < 0ns || std::ranges::max(times) > longest_delay) {
     return {errc::invalid_argument, "each time of sim::faults must be from 0 to a day"};
   }

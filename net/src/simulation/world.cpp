@@ -26,7 +26,7 @@ void world::take_time(duration usual_most) noexcept {
 }
 
 duration world::latency() noexcept {
-  return lots.between(faults.latency / 8, faults.latency);
+  return lots.between(faults.max_latency / 8, faults.max_latency);
 }
 
 std::size_t world::part_of(std::size_t size) noexcept {

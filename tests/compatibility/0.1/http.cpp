@@ -42,6 +42,7 @@ task<http::response> sign_in(http::request& asked, const http::handler& next) {
 }
 
 http::response greet(http::request& asked) {
+  EXPECT(asked.status_for(http::failure(409)) == 409 && asked.status_for(errc::failed) == 500);
   EXPECT(std::as_const(asked).attached<int>() == nullptr);
   return http::text("hello, " + asked.attached<user>()->name);
 }
@@ -101,7 +102,7 @@ http::handler shop() {
   http::router routes;
   routes.get("/items/{id}", inspect);
   routes.patch("/items/{id}", name_the_method);
-  routes.remove("/items/{id}", name_the_method);
+  routes.del("/items/{id}", name_the_method);
   routes.add("PURGE", "/items/{id}", name_the_method);
   routes.post("/echo", echo_whole);
   routes.put("/echo", echo_in_pieces);
@@ -214,7 +215,6 @@ void responses() {
   answer.set_header("ETag", "1");
   answer.set_header("etag", "2");
   EXPECT(answer.header("ETAG") == "2" && http::response(204).status() == 204);
-  EXPECT(http::status_of(http::failure(409)) == 409 && http::status_of(errc::failed) == 500);
 }
 
 void main() {

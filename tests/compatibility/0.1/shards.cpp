@@ -89,7 +89,7 @@ void every_option_of_a_runtime() {
                                 .steal = false,
                                 .slice = runtime_options::min_slice,
                                 .blocking_threads = 1,
-                                .pool_bytes = 1U << 20U,
+                                .pool_size = 1U << 20U,
                                 .seed = 7,
                                 .limits = limits,
                                 .driver = driver};

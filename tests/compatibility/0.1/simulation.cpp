@@ -34,7 +34,7 @@ task<> call_across_a_partition(address server) {
   co_await peer.write("?").or_fail();
   EXPECT((co_await within(1s, peer.read())).error() == errc::timed_out);
   sim::partition(1, server.host_bytes()[3], 0s);
-  sim::set_faults({.latency = 1ms});
+  sim::set_faults({.max_latency = 1ms});
   sim::check((co_await peer.read().or_fail()).text() == "?", "the echo differs");
 }
 
@@ -53,7 +53,7 @@ sim::body two_hosts(const sim::host_options& host) {
 void a_seed_repeats(tcp::stack stack) {
   const sim::host_options host{
       .runtime = {.shards = 3}, .stack = stack, .open_files = sim::host_options::max_open_files};
-  const sim::faults faults{.latency = 5ms,
+  const sim::faults faults{.max_latency = 5ms,
                            .max_stall = 1ms,
                            .resets = 0,
                            .descriptor_shortages = 0,

@@ -164,7 +164,7 @@ void capacity() {
 
 task<> without_the_native_stack() {
   const native_limits limits{
-      .connections = 1000, .resting_connections = 100, .out_of_order_bytes = 1U << 20U};
+      .max_connections = 1000, .max_time_wait = 100, .reassembly_limit = 1U << 20U};
   const auto start = [&](unsigned mtu, unsigned packets) {
     return start_dpdk({.arguments = "--no-huge --no-pci",
                        .network = native_network::parse("192.0.2.2/24").value(),

@@ -173,7 +173,8 @@ void units() {
 
 void encodings() {
   using fields = std::vector<std::pair<std::string, std::string>>;
-  EXPECT(http::parse_form("a=1+2&b=%26") == fields{{"a", "1 2"}, {"b", "&"}});
+  EXPECT(http::parse_form("a=1+2&b=%26").value() == fields{{"a", "1 2"}, {"b", "&"}});
+  EXPECT(http::parse_form("a&b", 1).error() == errc::limit_exceeded);
   EXPECT(http::percent_encode("a b/~") == "a%20b%2F~");
   const std::string escaped = http::escape_html("plain <b title=\"a\" lang='b'>");
   EXPECT(escaped.starts_with("plain &") && escaped.find_first_of("<>\"'") == std::string::npos);

@@ -41,12 +41,13 @@ std::string plainly_decoded(std::string_view text) {
 }
 
 void verify_query(std::string_view query) {
-  const auto pairs = http::parse_form(query);
+  const auto pairs = http::parse_form(query, SIZE_MAX).value();
   std::string written;
   for (const auto& [name, value] : pairs) {
     written += percent_encoded(name) + "=" + percent_encoded(value) + "&";
   }
-  verify(http::parse_form(written) == pairs, "a query's names and values can hold any bytes");
+  verify(http::parse_form(written, SIZE_MAX).value() == pairs,
+         "a query's names and values can hold any bytes");
   if (pairs.empty()) return;
   const std::string& name = pairs.back().first;
   const auto first = std::ranges::find(pairs, name, [](const auto& each) { return each.first; });

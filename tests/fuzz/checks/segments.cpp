@@ -61,9 +61,9 @@ struct circumstances {
     if (bit(7)) settings.keepalive_seconds = 10;
     if (bit(8)) backlog = 1;
     if (bit(9)) memory = 3000;
-    if (bit(10)) limits.out_of_order_bytes = 2000;
-    if (bit(11)) limits.resting_connections = 0;
-    if (bit(12)) limits.connections = 2;
+    if (bit(10)) limits.reassembly_limit = 2000;
+    if (bit(11)) limits.max_time_wait = 0;
+    if (bit(12)) limits.max_connections = 2;
   }
 
   syn_options offer{.mss = 1000};
@@ -124,7 +124,7 @@ class playground final : private carrier {
     end_turn();
     wait(1h);
     verify(tcp_.connections() == 0 && timers_.next_deadline() == never, "every connection ends");
-    verify(memory_.used() == 0 && tcp_.reassembly_allowance() == given_.limits.out_of_order_bytes,
+    verify(memory_.used() == 0 && tcp_.reassembly_allowance() == given_.limits.reassembly_limit,
            "all memory that was charged is refunded");
   }
 
@@ -279,7 +279,8 @@ class playground final : private carrier {
       each.connection->verify_leaving(each.header, each.payload.text());
     }
     for (const connection_model& each : connections_) each.verify_user(given_.settings);
-    verify(tcp_.connections() <= given_.limits.connections, "connections are within their limit");
+    verify(tcp_.connections() <= given_.limits.max_connections,
+           "connections are within their limit");
   }
 
   void let_peer_hear(const segment& header, std::uint32_t size) noexcept {

@@ -23,7 +23,7 @@ sim::host_options any_host(unsigned max_shards) {
   chosen.steal = sim::chance(0.9);
   chosen.slice = one_of<duration>({5us, 100us, 1ms});
   chosen.blocking_threads = one_of({1U, 2U, 64U});
-  if (sim::chance(0.5)) chosen.pool_bytes = 0;
+  if (sim::chance(0.5)) chosen.pool_size = 0;
   if (sim::chance(0.2)) chosen.limits.queue_memory = load_limits::min_queue_memory;
   return {.runtime = chosen};
 }

@@ -175,7 +175,7 @@ task<> streams() {
 }
 
 task<> streams_with_faults() {
-  sim::set_faults({.latency = any_time(20ms),
+  sim::set_faults({.max_latency = any_time(20ms),
                    .resets = one_of({0.0, 0.005, 0.05}),
                    .descriptor_shortages = one_of({0.0, 0.1, 0.5}),
                    .partitions = one_of({0.0, 0.002, 0.02})});
@@ -184,7 +184,7 @@ task<> streams_with_faults() {
 
 task<> native_streams() {
   const auto share = [] { return one_of({0.0, 0.0, 0.01, 0.05}); };
-  sim::set_faults({.latency = any_time(2ms),
+  sim::set_faults({.max_latency = any_time(2ms),
                    .partitions = one_of({0.0, 0.0, 0.002}),
                    .max_partition = 500ms,
                    .packet_loss = share(),

@@ -45,7 +45,7 @@ class address {
   static result<address> resolve_blocking(std::string_view text);
 
   [[nodiscard]] address_family family() const noexcept { return family_; }
-  /// Such as "192.0.2.1" or "::1", without brackets or a port. Empty for the other families.
+  /// Such as "192.0.2.1" or "::1", with any "%zone" but no brackets. Empty for the other families.
   [[nodiscard]] std::string host() const;
   /// 4 or 16 bytes, or none for the other families.
   [[nodiscard]] std::span<const std::uint8_t> host_bytes() const noexcept;
@@ -57,7 +57,7 @@ class address {
   [[nodiscard]] address with_port(std::uint16_t port) const;
   [[nodiscard]] bool is_loopback() const noexcept;
 
-  /// In a form that parse() reads back.
+  /// In a form that parse() reads back, unless it is an unnamed Unix socket's.
   [[nodiscard]] std::string to_string() const;
 
   std::strong_ordering operator<=>(const address&) const = default;

@@ -8,6 +8,7 @@
 #include <concepts>
 #include <functional>
 #include <limits>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -21,18 +22,29 @@ namespace detail {
 /// The error lists the words, and says which was likely meant.
 result<std::size_t> position_among(std::span<const std::string> words, std::string_view text);
 
+template <class T>
+struct without_optional : std::type_identity<T> {};
+template <class T>
+struct without_optional<std::optional<T>> : std::type_identity<T> {};
+
 /// Refuses a parser's number if the flag's variable is too small for it.
-template <class Target, class Value>
-result<> check_fit(const Value& value) {
+template <class Variable, class Value, class Target = without_optional<Variable>::type>
+auto fit_to(result<Value> read) {
+  static_assert(!std::integral<Target> || !std::floating_point<Value>,
+                "this parser gives fractions, which the flag's variable cannot hold");
   if constexpr (std::integral<Target> && std::integral<Value> && !std::same_as<Target, Value>) {
     using limits = std::numeric_limits<Target>;
-    if (std::cmp_less(+value, +limits::min()) || std::cmp_greater(+value, +limits::max())) {
-      return error(errc::invalid_argument, std::to_string(value) + " is not from " +
-                                               std::to_string(limits::min()) + " to " +
-                                               std::to_string(limits::max()));
+    if (!read) return result<Target>(read.error());
+    if (std::cmp_less(+*read, +limits::min()) || std::cmp_greater(+*read, +limits::max())) {
+      const std::string range =
+          std::to_string(limits::min()) + " to " + std::to_string(limits::max());
+      return result<Target>(
+          error(errc::invalid_argument, std::to_string(*read) + " is not from " + range));
     }
+    return result<Target>(static_cast<Target>(*read));
+  } else {
+    return read;
   }
-  return {};
 }
 
 }  // namespace detail
@@ -70,12 +82,12 @@ struct flag {
 /// its default. --help, --version, --config and --print-config cannot be replaced.
 class flag_set {
  public:
-  /// A switch.
+  /// A switch, or if it is true to begin with, a flag that takes on or off.
   void add(std::string name, bool& target, std::string help);
   void add(std::string name, std::string& target, const std::string& help);
   void add(std::string name, duration& target, const std::string& help);
   void add(std::string name, address& target, const std::string& help);
-  /// It may be given many times, and each value is appended.
+  /// It may be given many times, and `target`, which must begin empty, gets each value.
   void add(std::string name, std::vector<std::string>& target, std::string help);
   void add(std::string name, double& target, const std::string& help,
            double least = std::numeric_limits<double>::lowest(),
@@ -124,15 +136,14 @@ class flag_set {
            Parser parse) {
     flag added{std::move(name), std::move(value_name), std::move(help), nullptr};
     added.store = [&target, parse](std::string_view text) -> result<> {
-      auto read = parse(text);
+      auto read = detail::fit_to<Target>(parse(text));
       if (!read) return read.error();
-      if (result<> fits = detail::check_fit<Target>(*read); !fits) return fits;
       target = *std::move(read);
       return {};
     };
     added.check = [parse = std::move(parse)](std::string_view text) -> result<> {
-      const auto read = parse(text);
-      return read ? detail::check_fit<Target>(*read) : result<>(read.error());
+      const auto read = detail::fit_to<Target>(parse(text));
+      return read ? result<>() : result<>(read.error());
     };
     add(std::move(added));
   }

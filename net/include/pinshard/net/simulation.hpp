@@ -23,7 +23,7 @@ namespace pinshard::sim {
 /// varies the timing, the order of completions and the sizes of reads and writes.
 struct faults {
   /// The longest that a packet takes from one socket to another.
-  duration latency = 200us;
+  duration max_latency = 200us;
   /// The longest that a shard is now and then kept from its core.
   duration max_stall = 3ms;
 

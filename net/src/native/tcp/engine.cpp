@@ -17,7 +17,7 @@ engine::engine(carrier& link, timer_wheel& timers, shard_counters& tally, queue_
       keys_(keys),
       table_(keys.table_key()),
       limits_(limits),
-      reassembly_allowance_(limits.out_of_order_bytes) {}
+      reassembly_allowance_(limits.reassembly_limit) {}
 
 engine::~engine() {
   table_.for_each([](const control_block& each) { delete &each; });
@@ -112,7 +112,7 @@ void engine::remove(control_block& ended, bool was_resting) noexcept {
 }
 
 bool engine::begin_rest() noexcept {
-  if (resting_ == limits_.resting_connections) {
+  if (resting_ == limits_.max_time_wait) {
     tally_->add(shard_counter::time_wait_skips);
     return false;
   }

@@ -39,7 +39,7 @@ class engine {
   void on_search_ended(const std::function<bool(ipv4)>& failed) noexcept;
 
   [[nodiscard]] std::size_t connections() const noexcept { return table_.size(); }
-  [[nodiscard]] bool full() const noexcept { return connections() >= limits_.connections; }
+  [[nodiscard]] bool full() const noexcept { return connections() >= limits_.max_connections; }
 
   [[nodiscard]] bool has_listeners() const noexcept { return !listeners_.empty(); }
 

@@ -44,7 +44,7 @@ std::string native_acceptor::carried_by() const {
 }
 
 result<std::size_t> native_acceptor::connection_limit() const {
-  const std::size_t most = door_.transport->shared().machine.limits.connections * shard_count();
+  const std::size_t most = door_.transport->shared().machine.limits.max_connections * shard_count();
   const std::size_t limit = settings().max_connections.value_or(most);
   if (limit <= most) return limit;
   return error(errc::limit_exceeded,

@@ -18,7 +18,7 @@ enum class errc : std::uint8_t {
   cancelled = 1,     ///< The enclosing scope was cancelled.
   timed_out,         ///< A deadline or an idle timeout passed.
   closed,            ///< This side has already closed what was used.
-  shutting_down,     ///< The server is draining and takes no more input.
+  shutting_down,     ///< The server is draining, or the runtime has stopped.
   unexpected_end,    ///< The stream ended in the middle of a message.
   limit_exceeded,    ///< A size or a count is over its limit.
   invalid_argument,  ///< A value is malformed or out of range.

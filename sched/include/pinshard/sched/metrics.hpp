@@ -19,8 +19,8 @@ namespace pinshard::metrics {
 // so an update takes no lock. Making one does, so keep it. The same name and labels give the same
 // series, which lasts as long as the process.
 //
-// A name that Prometheus would refuse, one that begins with "pinshard_", or one that is already
-// used for another kind of metric, aborts.
+// A name that Prometheus would refuse, one that begins with "pinshard_" or "process_", or one that
+// is already used for another kind of metric, aborts.
 
 /// Values may be any text. The names "shard" and "le" are taken.
 using labels = std::map<std::string, std::string>;

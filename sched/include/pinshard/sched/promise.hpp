@@ -28,7 +28,7 @@ using promised = shared_channel<result<T>>;
 template <class T = void>
 class promise {
  public:
-  /// For make_promise().
+  /// For the library.
   explicit promise(detail::promised<T> slot)
       : end_(std::make_shared<sending_end>(std::move(slot))) {
     detail::check_sendable<T>();
@@ -81,7 +81,7 @@ task<T> unpack(result<result<T>> received) {
 template <class T = void>
 class future {
  public:
-  /// For make_promise().
+  /// For the library.
   explicit future(detail::promised<T> slot) noexcept : slot_(std::move(slot)) {}
   future(future&&) noexcept = default;
   future& operator=(future&&) noexcept = default;

@@ -58,8 +58,8 @@ task<std::tuple<result<Values>...>> run_race(entrant<Values>... entrants) {
 /// It gives a std::tuple with the result of each, in which a loser has errc::cancelled. Several may
 /// end together, so look at them all: that way nothing that was received is lost.
 ///
-/// If none has a value, the race itself fails: with the first error that is not errc::cancelled, or
-/// else with that. Cancellation reaches them all.
+/// If none has a value, the race itself fails: with the first error, in the order given, that is
+/// not errc::cancelled, or else with that. Cancellation reaches them all.
 template <class... Work>
 task<std::tuple<result<detail::value_of_work<Work>>...>> race(Work... work) {
   static_assert(sizeof...(Work) != 0, "a race needs something to wait for");

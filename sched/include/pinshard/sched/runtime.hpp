@@ -40,7 +40,7 @@ struct runtime_options {
   unsigned blocking_threads = 64;
   /// How much freed memory a shard keeps for reuse, for each size of frame or buffer. By default
   /// 8 MiB, and nothing under AddressSanitizer, which then sees every lifetime.
-  std::optional<std::size_t> pool_bytes{};
+  std::optional<std::size_t> pool_size{};
   /// Makes random_bits() repeat from run to run.
   std::optional<std::uint64_t> seed{};
   load_limits limits{};

@@ -76,7 +76,7 @@ class client_response : detail::shard_local {
  public:
   static constexpr std::size_t default_limit = std::size_t{16} << 20U;
 
-  /// For the client.
+  /// For the library.
   explicit client_response(std::unique_ptr<detail::http1::round_trip> owned) noexcept;
   client_response(client_response&& other) noexcept;
   client_response& operator=(client_response&& other) noexcept;

@@ -29,7 +29,7 @@ struct field {
 /// ended, or if the response is streamed, until that has.
 class request : detail::shard_local {
  public:
-  /// For the server.
+  /// For the library.
   explicit request(detail::http1::exchange& owner) noexcept : exchange_(&owner) {}
   request(request&&) = delete;
   request& operator=(request&&) = delete;
@@ -71,8 +71,13 @@ class request : detail::shard_local {
 
   /// The next piece, or an empty buffer at the end. The client is held back until it is asked for.
   task<buffer> read();
-  /// All that has not been read yet. `limit` can lower the server's own for this request.
+  /// All that has not been read yet. `limit` can lower the server's own for this request: a body
+  /// that passes it is refused for good, and the connection closes after the response.
   task<buffer> read_all(std::size_t limit = buffer::max_size);
+
+  /// What the client gets if the handler ends with this: the status of an http::failure(), or else
+  /// that for a body whose read has failed, or else 500.
+  [[nodiscard]] int status_for(const error& failed) const noexcept;
 
   /// Lets a middleware tell the handler something, such as who the user is. Each has a type of its
   /// own for that, which must be copyable. The value lasts as long as the request.

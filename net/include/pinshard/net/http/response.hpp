@@ -24,7 +24,7 @@ namespace pinshard::http {
 /// with the first write or flush, so until then a failure can still be answered with 500.
 class body_writer : detail::shard_local {
  public:
-  /// For the server.
+  /// For the library.
   explicit body_writer(detail::http1::reply& owner) noexcept : reply_(&owner) {}
   body_writer(body_writer&&) = delete;
   body_writer& operator=(body_writer&&) = delete;
@@ -104,9 +104,8 @@ class response {
 [[nodiscard]] response redirect(std::string_view location, int status = 302);
 
 /// An error that is answered with `status`, from 400 to 599, in place of 500, if a handler ends
-/// with it. The body is a line of plain text with the `reason`, which the client is meant to see.
-error failure(int status, std::string reason = {});
-/// The status of a failure(), or else 500.
-[[nodiscard]] int status_of(const error& failed) noexcept;
+/// with it. The body is a line of plain text, such as "404 Not Found: `reason`". What
+/// error::during() adds stays out of it.
+error failure(int status, std::string_view reason = {});
 
 }  // namespace pinshard::http

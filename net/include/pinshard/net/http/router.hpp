@@ -32,12 +32,11 @@ class router {
   void put(std::string pattern, handler answer) {
     add("PUT", std::move(pattern), std::move(answer));
   }
-
   void patch(std::string pattern, handler answer) {
     add("PATCH", std::move(pattern), std::move(answer));
   }
   /// For DELETE, which is a keyword.
-  void remove(std::string pattern, handler answer) {
+  void del(std::string pattern, handler answer) {
     add("DELETE", std::move(pattern), std::move(answer));
   }
   /// Answers in place of the 404.

@@ -36,9 +36,9 @@ struct server_options {
 
 /// Serves until it is cancelled, and then drains as tcp::serve() does.
 ///
-/// A connection's requests are handled one at a time, in order. A handler that fails is logged and
-/// answered for with 500. One whose connection is reset or cannot be written to is cancelled; the
-/// end of the client's input cancels nothing.
+/// A connection's requests are handled one at a time, in order. A handler that fails is answered
+/// for with request::status_for(), and logged if that is a 5xx. One whose connection is reset or
+/// cannot be written to is cancelled; the end of the client's input cancels nothing.
 task<> serve(address local, handler answer, server_options settings = {});
 /// The same, with the listener's own options in place of server_options::connection.
 task<> serve(tcp::listener source, handler answer, server_options settings = {});

@@ -21,6 +21,7 @@ class reader : detail::shard_local {
   /// A message longer than `limit`, which is at most 512 MiB, fails with errc::limit_exceeded.
   explicit reader(connection& source, std::size_t limit = default_limit) noexcept;
 
+  /// To the reader each call is a message, so after a length, check that its payload came.
   task<buffer> read_exactly(std::size_t size);
   /// The message includes its delimiter, which must not be empty. `limit` can lower the reader's
   /// own, as for a short line before a long payload.

@@ -20,8 +20,8 @@ inline constexpr duration default_close_timeout = 5s;
 /// Belongs to the shard that made it, and must outlive every call of its members. One task may read
 /// while any number write. Destroying one that is open sends close_code::going_away.
 ///
-/// Pings and the peer's Close are answered whether or not a task reads, unless they are behind a
-/// message that has not been read.
+/// Pings and the peer's Close are answered whether or not a task reads, unless they are behind two
+/// messages that have not been read.
 class connection : detail::shard_local {
  public:
   /// For the library.

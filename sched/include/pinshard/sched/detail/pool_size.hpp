@@ -1,4 +1,4 @@
-// The default of runtime_options::pool_bytes.
+// The default of runtime_options::pool_size.
 #pragma once
 
 #include <cstddef>
@@ -6,6 +6,6 @@
 namespace pinshard::detail {
 
 /// Except under AddressSanitizer, where it is 0.
-inline constexpr std::size_t usual_pool_bytes = std::size_t{8} << 20U;
+inline constexpr std::size_t usual_pool_size = std::size_t{8} << 20U;
 
 }  // namespace pinshard::detail

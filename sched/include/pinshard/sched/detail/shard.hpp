@@ -65,7 +65,7 @@ struct shard_setup {
   /// Every shard of the runtime. All are there before any runs a task.
   std::span<const std::unique_ptr<shard>> siblings;
   std::optional<duration> spin;
-  std::size_t pool_bytes = 0;
+  std::size_t pool_size = 0;
   std::uint64_t seed = 0;
   load_limits limits{};
   runtime_commons* commons = nullptr;
