@@ -14,7 +14,9 @@ from harness.programs import CHECKOUT
 PAGES = [README, *sorted(CHECKOUT.glob("docs/**/*.md"))]
 TUTORIAL = CHECKOUT / "docs" / "tutorial.md"
 # The tutorial's are files that include each other, and have a test of their own.
-EXAMPLES = {place: source for page in PAGES if page != TUTORIAL for place, source in examples_in(page)}
+EXAMPLES = {
+    place: source for page in PAGES if page != TUTORIAL for place, source in examples_in(page)
+}
 
 
 def prose_of(page):
@@ -69,7 +71,9 @@ def test_each_step_of_the_tutorial_does_what_it_says(installation, serve, tmp_pa
         if name.endswith(".cpp"):
             programs.append(tmp_path / f"step-{len(programs)}")
             strictly = ["clang++-19", "-Wall", "-Wextra", "-Werror"]
-            run(*strictly, name, "-o", programs[-1], *flags, "-lgtest_main", "-lgtest", cwd=tmp_path)
+            run(
+                *strictly, name, "-o", programs[-1], *flags, "-lgtest_main", "-lgtest", cwd=tmp_path
+            )
     echo, unsharded, sharded, test = programs
 
     assert echoes(serve(echo).connect())

@@ -113,7 +113,7 @@ MISTAKES = {
     "not awaiting the or_fail of a task": Mistake(
         wrong="compute().or_fail();",
         right="total = co_await compute().or_fail();",
-        message="or_fail() does nothing until it is awaited",
+        message="this does nothing until it is awaited",
     ),
     "not awaiting the or_fail of a result": Mistake(
         wrong="validate().or_fail();",

@@ -39,7 +39,7 @@ struct settings {
   std::uint16_t small = 0;
   std::optional<std::uint16_t> maybe_small;
   bool polite = true;
-  std::string keepalive = "none";
+  std::string replaced = "none";
   address upstream = address::loopback(1);
 };
 
@@ -59,7 +59,7 @@ flag_set flags_for(settings& given) {
   flags.add("--small", "SIZE", given.small, "one whose parser gives more than fits", parse_size);
   flags.add("--maybe-small", "SIZE", given.maybe_small, "the same, in an optional", parse_size);
   flags.add("--polite", given.polite, "on unless it is turned off");
-  flags.add("--keepalive", given.keepalive, "in place of a standard one");
+  flags.add("--websocket-message-limit", given.replaced, "in place of a standard one");
   flags.add("--upstream", given.upstream, "an address");
   flags.add("--start-hook", given.start_hook, "succeed, fail, throw or hang");
   flags.add("--stop-hook", given.stop_hook, "succeed, fail, throw or hang");
@@ -160,7 +160,7 @@ class interpreter {
       result<>(errc::failed).value();
     }
     if (command == "more")
-      return fmt::format("{} {} {}", given_->small, given_->keepalive, given_->upstream);
+      return fmt::format("{} {} {}", given_->small, given_->replaced, given_->upstream);
     if (command == "freeze") std::raise(SIGSTOP);
     // Only for a client of that listener, whose handler is on its shard.
     if (argument == "and close" && *second_) (*second_)->close();

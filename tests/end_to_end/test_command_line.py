@@ -146,11 +146,12 @@ def test_an_apps_own_flags_reach_every_shard(serve, words, values):
 
 
 def test_a_programs_own_flag_takes_the_place_of_a_standard_one(serve):
-    server = serve(SAMPLE_APP, "--keepalive", "not a time", "--small", "1KiB", "--upstream", ":9")
-    assert ask(server.connect(), "more") == "1024 not a time :9"
+    replaced = ("--websocket-message-limit", "not a size")
+    server = serve(SAMPLE_APP, *replaced, "--small", "1KiB", "--upstream", ":9")
+    assert ask(server.connect(), "more") == "1024 not a size :9"
 
 
 @pytest.mark.parametrize("flag", ["--small", "--maybe-small"])
 def test_a_parsed_number_that_its_variable_cannot_hold_is_refused(launch_server, flag):
     complaint = launch_server(SAMPLE_APP, flag, "64KiB").expect_complaint(2)
-    assert "--small: 65536 is not from 0 to 65535" in complaint
+    assert f"{flag}: 65536 is not from 0 to 65535" in complaint

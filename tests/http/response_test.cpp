@@ -171,7 +171,7 @@ TEST(a_head, is_whole_whatever_the_sizes_of_its_pieces) {
               "HTTP/1.1 431 Request Header Fields Too Large\r\nContent-Length: " +
                   std::to_string(length) + "\r\nConnection: keep-alive\r\n\r\n");
   }
-  const std::string letters = "abcdefghijklmnopqrstuvwxyz0123456789";
+  const std::string letters = "/abcdefghijklmnopqrstuvwxyz0123456789";
   for (std::size_t size = 1; size <= letters.size(); ++size) {
     const std::string type = letters.substr(0, size);
     EXPECT_EQ(http::response(200, type, "").header("Content-Type"), type);
