@@ -151,7 +151,7 @@ TEST(an_upgrade, leaves_nothing_of_its_request_alive) {
     return peer.write_text(std::to_string(alive));
   };
   const auto answer = [&](http::request& asked) {
-    asked.attach(tracer(alive));
+    asked.attach(std::make_shared<tracer>(alive));
     return websocket::accept(asked, count);
   };
   EXPECT_THAT(reply_to("", answer), StartsWith(frame(fin | text_op, "0")));

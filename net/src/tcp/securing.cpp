@@ -6,7 +6,7 @@
 namespace pinshard::detail {
 
 void secure_as_wanted(tcp::connection& peer, const tcp::options& settings) {
-  if (!serves_tls(settings)) return;
+  if (!settings.tls || !*settings.tls) return;
   if (!tls::cover(peer, credentials_of(*settings.tls)->current())) peer.abort();
 }
 
