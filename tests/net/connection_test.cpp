@@ -128,8 +128,11 @@ STREAM_TEST(data_that_races_a_timeout, goes_to_that_read_or_the_next) {
   const auto briefly = [] { return duration(random_bits() % 60'000); };
   co_await together(
       [&]() -> task<> {
-        for (const char& letter : text) {
-          co_await pair.client.write(std::string_view(&letter, 1)).or_fail();
+        for (std::size_t sent = 0; sent != text.size(); ++sent) {
+          // Where a turn outlasts these times the data always wins, unless it now and then waits.
+          const int wanted = sent % 100 == 0 ? timeouts + 1 : 0;
+          while (timeouts < wanted) co_await sleep_for(briefly()).or_fail();
+          co_await pair.client.write(std::string_view(&text[sent], 1)).or_fail();
           co_await sleep_for(briefly()).or_fail();
         }
       },
@@ -145,7 +148,7 @@ STREAM_TEST(data_that_races_a_timeout, goes_to_that_read_or_the_next) {
       })
       .or_fail();
   EXPECT_TRUE(received == text);
-  EXPECT_GT(timeouts, 0);
+  EXPECT_GE(timeouts, 20);
 }
 
 STREAM_TEST(data_that_came_in_time, beats_a_deadline_that_is_noticed_with_it) {
