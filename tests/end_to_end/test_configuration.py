@@ -65,7 +65,12 @@ def test_a_variable_can_name_the_file_and_set_a_switch(serve, config_file):
 
 @pytest.mark.parametrize(
     "words, key, polite",
-    [("", "", "yes"), ("--polite off", "", "no"), ("", "polite = false", "no")],
+    [
+        ("", "", "yes"),
+        ("--polite=false", "", "no"),
+        ("", "polite = false", "no"),
+        ("--polite", "polite = false", "yes"),
+    ],
 )
 def test_what_is_on_by_default_can_be_turned_off(serve, config_file, words, key, polite):
     server = serve(SAMPLE_APP, "--config", config_file(key), *words.split())

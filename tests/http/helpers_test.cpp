@@ -28,6 +28,11 @@ TEST(a_failure, keeps_its_context_from_the_client) {
   }
 }
 
+TEST(a_failure, gives_its_whole_reason_even_if_that_quotes_its_status) {
+  EXPECT_THAT(answer_for(http::failure(502, "they said: 502 Bad Gateway").during("asking")),
+              EndsWith("\r\n\r\n502 Bad Gateway: they said: 502 Bad Gateway\n"));
+}
+
 TEST(a_failure, has_the_status_that_the_request_foretells) {
   const auto ending_with = [](const error& own, const std::string& body) {
     int foretold = 0;
@@ -96,7 +101,7 @@ TEST(a_form, has_a_limit_on_its_fields) {
   std::string form;
   for (int field = 0; field != 1000; ++field) form += "a&&";
   EXPECT_EQ(http::parse_form(form).value().size(), 1000U);
-  EXPECT_EQ(http::parse_form(form + "b").error(), errc::limit_exceeded);
+  EXPECT_THAT(answer_for(http::parse_form(form + "b").error()), StartsWith("HTTP/1.1 413"));
   EXPECT_EQ(http::parse_form(form + "b", 1001).value().size(), 1001U);
 }
 

@@ -18,8 +18,10 @@ result<> hand_over(const flag& declared, std::string_view value, const consumer&
   if (is_switch(declared) && !truth) {
     return error(errc::invalid_argument, in_quotes(value) + " is not one of true, false");
   }
-  // A switch that is off is one that was not given.
-  if (!take || (is_switch(declared) && truth == false)) return {};
+  // A switch that is off is one that was not given, unless it is on by default.
+  const bool as_if_not_given =
+      is_switch(declared) && truth == false && truth_of(declared, declared.default_value) != true;
+  if (!take || as_if_not_given) return {};
   if (!truth) return take(value);
   return take(*truth ? "on" : "off");
 }

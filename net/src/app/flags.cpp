@@ -19,12 +19,10 @@ result<std::size_t> detail::position_among(std::span<const std::string> words,
 }
 
 void flag_set::add(std::string name, bool& target, std::string help) {
-  if (target) {
-    add_choice(std::move(name), target, std::move(help), {{"on", true}, {"off", false}});
-    return;
-  }
+  const bool at_first = target;
   add(std::move(name), "", target, std::move(help),
-      [](std::string_view /*none*/) { return result<bool>(true); });
+      [](std::string_view state) { return result<bool>(state == "on"); });
+  if (at_first) flags_.back().default_value = "on";
 }
 
 void flag_set::add(std::string name, std::string& target, const std::string& help) {

@@ -3,6 +3,8 @@
 
 #include "syntax.hpp"
 
+#include <pinshard/net/http/response.hpp>
+
 #include <fmt/core.h>
 
 namespace pinshard::http {
@@ -16,7 +18,7 @@ result<std::vector<std::pair<std::string, std::string>>> parse_form(std::string_
     std::string_view pair = take_until(text, '&');
     if (pair.empty()) continue;
     if (all.size() == max_fields) {
-      return error(errc::limit_exceeded, fmt::format("a form has more than {} fields", max_fields));
+      return failure(413, fmt::format("the form has more than {} fields", max_fields));
     }
     const std::string_view name = take_until(pair, '=');
     all.emplace_back(decode_form(name), decode_form(pair));

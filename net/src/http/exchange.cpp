@@ -92,8 +92,7 @@ task<successor> exchange::finish(result<http::response> outcome) {
 }
 
 int exchange::status_for(const error& failure) const noexcept {
-  if (is_for_the_client(failure)) return failure.code().value();
-  return refusal_ ? refusal_->status : 500;
+  return status_in(failure).value_or(refusal_ ? refusal_->status : 500);
 }
 
 void exchange::answer_for_failure(const error& failure) {
@@ -111,7 +110,7 @@ void exchange::answer_for_failure(const error& failure) {
   if (!worth_skipping_body()) reply_.close_afterwards();
   const refusal why = refusal_.value_or(refusal{.status = 500, .reason{}});
   http::response answer =
-      is_for_the_client(failure) ? response_for(failure) : stock_response(why.status, why.reason);
+      status_in(failure) ? response_for(failure) : stock_response(why.status, why.reason);
   reply_.send(answer);
 }
 

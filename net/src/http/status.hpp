@@ -3,6 +3,7 @@
 
 #include <pinshard/net/http/response.hpp>
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -27,8 +28,8 @@ inline constexpr int max_status = 599;
 /// That, as one line of plain text.
 [[nodiscard]] http::response stock_response(int status, std::string_view reason = {});
 
-/// Whether it came from http::failure().
-[[nodiscard]] bool is_for_the_client(const error& failed) noexcept;
+/// Nothing unless it came from http::failure().
+[[nodiscard]] std::optional<int> status_in(const error& failed) noexcept;
 /// For one that did.
 [[nodiscard]] http::response response_for(const error& failed);
 

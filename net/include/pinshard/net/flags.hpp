@@ -82,7 +82,7 @@ struct flag {
 /// its default. --help, --version, --config and --print-config cannot be replaced.
 class flag_set {
  public:
-  /// A switch, or if it is true to begin with, a flag that takes on or off.
+  /// A switch. "--name=false" turns off one that is true to begin with.
   void add(std::string name, bool& target, std::string help);
   void add(std::string name, std::string& target, const std::string& help);
   void add(std::string name, duration& target, const std::string& help);

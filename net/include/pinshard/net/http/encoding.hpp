@@ -12,7 +12,7 @@
 namespace pinshard::http {
 
 /// Every name and value of a query, or of a body of type application/x-www-form-urlencoded, decoded
-/// and in order. They may hold any bytes. More than `max_fields` fail with errc::limit_exceeded.
+/// and in order. They may hold any bytes. More than `max_fields` give an http::failure() of 413.
 result<std::vector<std::pair<std::string, std::string>>> parse_form(std::string_view text,
                                                                     std::size_t max_fields = 1000);
 
