@@ -6,6 +6,7 @@
 #include <pinshard/net/udp.hpp>
 #include <pinshard/sched/group.hpp>
 
+#include <cctype>
 #include <chrono>
 #include <cstddef>
 #include <string>
@@ -24,7 +25,10 @@ task<> answer(udp::socket& socket, udp::datagram query) {
   const std::string_view asked = query.data.text();
   const std::size_t name_end = asked.find('\0', header_size) + 1;
   const std::string_view question = asked.substr(header_size, name_end + 4 - header_size);
-  const bool known = question.starts_with("\4shop\4test\0"sv);
+  std::string small(question);  // a client may ask in any case
+  for (char& letter : small)
+    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  const bool known = small.starts_with("\4shop\4test\0"sv);
   const bool answered = known && question.ends_with("\0\1\0\1"sv);
 
   buffer reply(asked.substr(0, 2));

@@ -34,7 +34,7 @@ struct user {
 
 task<http::response> sign_in(http::request& asked, const http::handler& next) {
   const auto name = asked.header("x-user");
-  if (!name) co_return http::failure(401, "who are you?");
+  if (!name) co_return http::failure(401, "who are you?").during("a secret");
   asked.attach(user{std::string(*name)});
   http::response answer = co_await next(asked).or_fail();
   answer.set_header("Cache-Control", "private");
@@ -136,6 +136,7 @@ task<> ask_each_route(http::client& client) {
 
   const std::string refusal = co_await ask(client, {.url = "/me"}).or_fail();
   EXPECT(refusal.starts_with("401") && refusal.contains("who are you?"));
+  EXPECT(!refusal.contains("a secret"));
   http::client_request signed_in{.url = "/me", .headers = {{"X-User", "root"}}};
   EXPECT(co_await ask(client, std::move(signed_in)).or_fail() == "200 hello, root");
 }

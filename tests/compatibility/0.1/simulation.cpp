@@ -30,20 +30,22 @@ task<> echo(tcp::connection& peer) {
 task<> call_across_a_partition(address server) {
   co_await sleep_for(1s).or_fail();  // until it listens
   tcp::connection peer = co_await tcp::connect(server).or_fail();
-  sim::partition(1, server.host_bytes()[3], forever);
+  sim::partition(1, 2, forever);
   co_await peer.write("?").or_fail();
   EXPECT((co_await within(1s, peer.read())).error() == errc::timed_out);
-  sim::partition(1, server.host_bytes()[3], 0s);
+  sim::partition(1, 2, 0s);
   sim::set_faults({.max_latency = 1ms});
   sim::check((co_await peer.read().or_fail()).text() == "?", "the echo differs");
 }
 
+static_assert(sim::max_hosts >= 250);
+
 sim::body two_hosts(const sim::host_options& host) {
   return [host] {
     return with_group([&host](task_group& hosts) -> task<> {
-      const address server = sim::address_of(sim::max_hosts, 7);
+      const address server = sim::address_of(2, 7);
       const sim::body serve = [server] { return tcp::serve(server, echo); };
-      hosts.spawn([&host, serve] { return sim::run_host(sim::max_hosts, host, serve); });
+      hosts.spawn([&host, serve] { return sim::run_host(2, host, serve); });
       co_await call_across_a_partition(server).or_fail();
       hosts.cancel();
     });

@@ -16,6 +16,7 @@
 #include <chrono>
 #include <cstdint>
 #include <filesystem>
+#include <fstream>
 #include <memory>
 #include <optional>
 #include <string>
@@ -187,6 +188,19 @@ task<> the_librarys_stores() {
   }
 }
 
+task<> what_this_release_stored() {
+  using namespace std::string_view_literals;
+  constexpr std::string_view record =
+      "PSCR\x01\x00\x00\x00\x00\x00\x2a\x36\xfe\x9c\x97\x17\x00\x00\x7a\x22\xc1\xc8\xb1\x22"
+      "\x00\x00\x2c\xf6\x1a\x24\xa2\x29\x00\x0e\xfa\xd5\xfe\xff\xff\xff"
+      "\x04\x00\x00\x00\x00\x00\x00\x00\x05\x00\x00\x00\x00\x00\x00\x00"
+      "pagehello\x59\xc3\xe0\xeb\x6d\x0a\x1e\x30"sv;
+  std::filesystem::create_directories("old/pages");
+  std::ofstream("old/pages/kpage.value", std::ios::binary) << record;
+  const auto found = co_await open_cache_store("file:old", "pages").value()->read("page").or_fail();
+  EXPECT(found && found->bytes == "hello" && found->life.hard_ttl == 3'000'000'000s);
+}
+
 /// A user's own, for which these members are enough.
 class broken_store final : public cache_store {
  public:
@@ -222,6 +236,7 @@ void main() {
   RUN(caches);
   RUN(single_flights);
   RUN(the_librarys_stores);
+  RUN(what_this_release_stored);
   RUN(a_cache_outlives_its_store);
 }
 

@@ -99,7 +99,7 @@ task<> under_http_and_websocket() {
   tcp::listener door = tcp::listen(address::loopback(0), {.tls = plain_server()}).value();
   const std::string there = door.local_address().to_string();
   co_await with_group([&](task_group& servers) -> task<> {
-    servers.spawn([&] { return http::serve(std::move(door), routes); });
+    servers.spawn([&] { return http::serve(std::move(door), routes, {.shed = false}); });
     http::client client({.tls = trusting_client()});
     EXPECT((co_await client.get("https://" + there + "/").or_fail()).status() == 200);
 

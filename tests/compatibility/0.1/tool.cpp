@@ -30,6 +30,7 @@ enum class colour : std::uint8_t { red, green };
 
 void flags_of_every_kind() {
   bool loud = false;
+  bool polite = true;
   std::string name = "nobody";
   duration pause = 1s;
   address peer;
@@ -42,6 +43,7 @@ void flags_of_every_kind() {
 
   flag_set flags;
   flags.add("--loud", loud, "a switch");
+  flags.add("--polite", polite, "one that is on by default");
   flags.add("--name", name, "a text");
   flags.add("--pause", pause, "a time");
   flags.add("--peer", peer, "an address");
@@ -59,10 +61,10 @@ void flags_of_every_kind() {
 
   const tool_options options{
       .name = "tool", .description = "Has flags.", .version = "2.0", .flags = flags};
-  EXPECT(run(options, {"--loud", "--name=root", "--pause=2min", "--peer=127.0.0.1:80", "--tag=a",
-                       "--tag=b", "--share=0.5", "--count", "8", "--count", "9", "--paint=green",
-                       "--size=1KiB", "--brief=1s"}) == 0);
-  EXPECT(loud && name == "root" && pause == 2min && peer == address::loopback(80));
+  EXPECT(run(options, {"--loud", "--polite=false", "--name=root", "--pause=2min",
+                       "--peer=127.0.0.1:80", "--tag=a", "--tag=b", "--share=0.5", "--count", "8",
+                       "--count", "9", "--paint=green", "--size=1KiB", "--brief=1s"}) == 0);
+  EXPECT(loud && !polite && name == "root" && pause == 2min && peer == address::loopback(80));
   EXPECT(tags == std::vector<std::string>{"a", "b"} && share == 0.5 && count == 9);
   EXPECT(paint == colour::green && size == 1024 && brief == 1s);
 

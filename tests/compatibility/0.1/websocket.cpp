@@ -106,7 +106,7 @@ task<> a_server_and_its_clients() {
   tcp::listener door = tcp::listen(address::loopback(0)).value();
   const address server = door.local_address();
   co_await with_group([&](task_group& servers) -> task<> {
-    servers.spawn([&] { return http::serve(std::move(door), upgrade); });
+    servers.spawn([&] { return http::serve(std::move(door), upgrade, {.shed = false}); });
     co_await converse(server).or_fail();
     co_await end_in_every_way("ws://" + server.to_string()).or_fail();
     servers.cancel();
