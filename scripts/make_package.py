@@ -80,6 +80,8 @@ def make_both() -> None:
     if output_of("git", "status", "--porcelain"):
         print("package: leaving out the changes that are not committed", file=sys.stderr)
     DIST.mkdir(exist_ok=True)
+    for older in DIST.glob("pinshard_*.deb"):  # So that this pattern names one package.
+        older.unlink()
     with tempfile.TemporaryDirectory(prefix="pinshard-package-") as scratch:
         version = committed_version(Path(scratch))
         name = f"pinshard-{version}"

@@ -129,9 +129,9 @@ def test_the_programs_run_from_any_folder(unpacked, serve, launch, tmp_path):
 def test_the_lab_serves_its_whole_dashboard_from_any_folder(unpacked, serve, tmp_path):
     lab = serve(unpacked.programs["pinshard-lab"], cwd=tmp_path)
     _, page = Asking(lab, "/", {}, accept="text/html").reply()
-    for part in ("main.js", "style.css"):
-        lines = (CHECKOUT / "apps/lab/dashboard" / part).read_bytes().splitlines()
-        assert b"\n".join(lines[-5:]) in page
+    folder = CHECKOUT / "apps/lab/dashboard"
+    for part in [folder / "style.css", *folder.glob("*.js")]:
+        assert b"\n".join(part.read_bytes().splitlines()[-5:]) in page, part
 
 
 def test_the_programs_and_the_libraries_are_stripped(unpacked):

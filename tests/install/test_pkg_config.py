@@ -34,6 +34,8 @@ def test_the_version_is_the_projects(moved_installation):
     assert moved_installation.pkg_config("--modversion") == [project_version()]
 
 
-def test_the_programs_are_installed_and_nothing_from_the_tests(installation, serve):
+def test_the_programs_are_installed_and_nothing_from_the_tests(
+    installation, moved_installation, serve
+):
     assert set(installation.programs) == {"pinshard", "pinshard-echo", "pinshard-lab"}
-    assert echoes(serve(installation.programs["pinshard-echo"]).connect())
+    assert echoes(serve(moved_installation.programs["pinshard-echo"]).connect())
