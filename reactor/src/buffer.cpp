@@ -1,11 +1,14 @@
 // Makes, grows and trims buffers.
 #include <pinshard/reactor/buffer.hpp>
 
+#include "buffer_alignment.hpp"
+
 #include <pinshard/reactor/detail/loan.hpp>
 #include <pinshard/reactor/detail/pool.hpp>
 #include <pinshard/reactor/detail/require.hpp>
 
 #include <algorithm>
+#include <cstdint>
 #include <cstring>
 #include <new>
 #include <stdexcept>
@@ -48,8 +51,13 @@ buffer::buffer(std::span<const std::byte> bytes) {
 
 buffer buffer::uninitialized(std::size_t size) {
   if (size == 0) return {};
-  detail::block* made = detail::block::create(size);
-  made->end = static_cast<std::uint32_t>(size);
+  const bool aligned =
+      size >= detail::smallest_aligned_buffer && size <= max_size - detail::alignment_slack;
+  detail::block* made = detail::block::create(aligned ? size + detail::alignment_slack : size);
+  if (aligned) {
+    made->begin = -reinterpret_cast<std::uintptr_t>(made->storage()) % detail::buffer_alignment;
+  }
+  made->end = made->begin + static_cast<std::uint32_t>(size);
   return buffer(made);
 }
 

@@ -1,6 +1,8 @@
 // What the drivers that talk to a real kernel have in common.
 #pragma once
 
+#include "buffer_alignment.hpp"
+
 #include <pinshard/reactor/buffer.hpp>
 #include <pinshard/reactor/clock.hpp>
 
@@ -21,7 +23,8 @@ inline time_point monotonic_time() noexcept {
 }
 
 /// A whole size class of the pool, and enough for a 16 KiB message with its framing.
-inline constexpr std::size_t receive_buffer_size = (std::size_t{20} * 1024) - block::overhead;
+inline constexpr std::size_t receive_buffer_size =
+    (std::size_t{20} * 1024) - block::overhead - alignment_slack;
 
 /// The first `size` bytes of a receive buffer, which is then free for the next receive. A little
 /// data is copied out; a lot takes the memory along, and fresh memory fills the gap.

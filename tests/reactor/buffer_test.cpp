@@ -5,6 +5,8 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
+#include <cstdint>
 #include <random>
 #include <stdexcept>
 #include <string>
@@ -42,6 +44,17 @@ TEST(buffer, can_be_appended_to_itself) {
 TEST(buffer, refuses_sizes_beyond_its_limits) {
   EXPECT_THROW((void)buffer::uninitialized(buffer::max_size + 1), std::length_error);
   EXPECT_DEATH(buffer("abc").remove_prefix(4), "more than size");
+}
+
+TEST(buffer, that_the_kernel_may_fill_with_much_starts_on_a_cache_line) {
+  std::vector<buffer> kept;
+  for (std::size_t size = 4096; size < 300'000; size += size / 8) {
+    const auto bytes = kept.emplace_back(buffer::uninitialized(size)).bytes();
+    EXPECT_EQ(reinterpret_cast<std::uintptr_t>(bytes.data()) % 64, 0) << size;
+    EXPECT_EQ(bytes.size(), size);
+    std::ranges::fill(bytes, std::byte{1});
+  }
+  EXPECT_EQ(buffer::uninitialized(buffer::max_size).size(), buffer::max_size);
 }
 
 TEST(buffer_queue, gives_back_what_a_string_would) {
