@@ -8,7 +8,6 @@ import os
 import select
 import signal
 import socket
-import statistics
 import time
 from pathlib import Path
 
@@ -85,7 +84,10 @@ def _detach(thread: int) -> None:
 
 
 def per_request(server: Child, port: int) -> float:
-    """The median for a lone request, from waking to sleeping again, so nothing is shared out."""
+    """For a lone request, from waking to sleeping again, so that nothing is shared out.
+
+    It is the fewest of several. Stepping is so slow that the clock moves, which adds up to 200.
+    """
     thread = _first_shard(server)
     with socket.create_connection(("127.0.0.1", port)) as client:
         for _ in range(WARM_UP_REQUESTS):
@@ -95,6 +97,6 @@ def per_request(server: Child, port: int) -> float:
         try:
             _ptrace(PTRACE_INTERRUPT, thread)
             _step_until_asleep(thread)
-            return statistics.median(_count_one(thread, client) for _ in range(COUNTED_REQUESTS))
+            return min(_count_one(thread, client) for _ in range(COUNTED_REQUESTS))
         finally:
             _detach(thread)
