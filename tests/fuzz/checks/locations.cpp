@@ -58,6 +58,11 @@ void check_load_url(std::string_view input) {
 void check_admin_address(std::string_view input) {
   const auto server = admin_client::parse_address(input);
   if (!server) return;
+  if (server->family() == address_family::unix_socket) {
+    const auto again = admin_client::parse_address(server->to_string());
+    verify(again && *again == *server, "an admin socket reads back as it is shown");
+    return;
+  }
   verify(server->port() != 0 && server->family() != address_family::any,
          "an admin address can be connected to");
   const auto again = admin_client::parse_address("http://" + server->to_string() + "/stats");
