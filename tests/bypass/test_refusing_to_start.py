@@ -52,6 +52,8 @@ CASES = {
 @pytest.fixture
 def complaint(launch, home):
     def run(program, flags, code):
+        if "net_tap" in flags:
+            home.run_or_skip("ip tuntap add probe mode tap multi_queue")
         process = launch(*home.prefix, *program, *BACKEND_FLAGS, "--shards", 2, *shlex.split(flags))
         line = process.expect_complaint(code)
         assert process.output == ""

@@ -18,6 +18,7 @@
 #include <array>
 #include <csignal>
 #include <latch>
+#include <set>
 #include <thread>
 
 namespace pinshard::test {
@@ -185,6 +186,8 @@ TEST(the_threads_that_serve_files, are_few_and_not_on_the_shards_cpu_alone) {
   const scratch_folder scratch;
   cpu_set_t expected;
   sched_getaffinity(0, sizeof expected, &expected);
+  const std::set<std::filesystem::path> earlier(
+      std::filesystem::directory_iterator("/proc/self/task"), {});
   const auto write_one = [&](int number) -> task<> {
     const std::string path = scratch.path(std::to_string(number));
     file data = co_await file::open(path, {.mode = file_mode::create}).or_fail();
@@ -197,12 +200,13 @@ TEST(the_threads_that_serve_files, are_few_and_not_on_the_shards_cpu_alone) {
     }).or_fail();
     if (!on_epoll() && CPU_COUNT(&expected) > 1)
       CPU_CLR(static_cast<std::size_t>(sched_getcpu()), &expected);
-    const std::string wanted = on_epoll() ? "blocking-own" : "iou-wrk-" + std::to_string(gettid());
+    // A worker's name ends in the shard's id, but in that which it has outside any container.
+    const std::string wanted = on_epoll() ? "blocking-own" : "iou-wrk-";
     int threads = 0;
     for (const auto& thread : std::filesystem::directory_iterator("/proc/self/task")) {
       std::string name;
       std::ifstream(thread.path() / "comm") >> name;
-      if (name != wanted) continue;
+      if (!name.starts_with(wanted) || earlier.contains(thread.path())) continue;
       ++threads;
       cpu_set_t allowed;
       if (sched_getaffinity(std::stoi(thread.path().filename()), sizeof allowed, &allowed) == 0) {
