@@ -1,5 +1,6 @@
 """Fixtures that start programs, and see to it that each one's end is checked."""
 
+import os
 import signal
 from contextlib import ExitStack
 
@@ -15,6 +16,8 @@ from harness.programs import built_with, skip_without
 def pytest_configure():
     # A script's background job ignores SIGINT, and so would every program that a test interrupts.
     signal.signal(signal.SIGINT, signal.default_int_handler)
+    # Debian has nginx there, and puts it only on root's path.
+    os.environ["PATH"] += f"{os.pathsep}/usr/sbin"
 
 
 def is_for_this_run(item):
