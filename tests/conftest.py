@@ -16,8 +16,8 @@ from harness.programs import built_with, skip_without
 def pytest_configure():
     # A script's background job ignores SIGINT, and so would every program that a test interrupts.
     signal.signal(signal.SIGINT, signal.default_int_handler)
-    # Debian has nginx there, and puts it only on root's path.
-    os.environ["PATH"] += f"{os.pathsep}/usr/sbin"
+    # Debian has nginx, nft and ethtool there, and puts them only on root's path.
+    os.environ["PATH"] = os.pathsep.join([os.environ.get("PATH", os.defpath), "/usr/sbin", "/sbin"])
 
 
 def is_for_this_run(item):

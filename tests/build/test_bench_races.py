@@ -1,6 +1,5 @@
 """Each scenario that races the peers works at a small size, and judges its targets."""
 
-import os
 import shutil
 
 import pytest
@@ -17,8 +16,7 @@ HTTP_PEERS = ["bare io_uring", "h2o", "nginx", "Go"]
 def every_peer():
     names = ("libuv-echo", "asio-echo", "h2o-http", "tokio-peer", "go-peer")
     missing = [name for name in names if not (BUILD / "bin" / name).exists()]
-    path = f"{os.environ['PATH']}:/usr/sbin"
-    missing += [name for name in ("nginx", "wrk") if not shutil.which(name, path=path)]
+    missing += [name for name in ("nginx", "wrk") if not shutil.which(name)]
     if missing:
         pytest.skip(f"{', '.join(missing)} could not be installed")
 

@@ -5,6 +5,7 @@ import shlex
 import pytest
 
 from harness.backends import BACKEND_FLAGS
+from harness.native import add_tap
 from harness.programs import CLI, ECHO, LAB
 
 EAL = "--no-huge --no-pci"
@@ -53,7 +54,7 @@ CASES = {
 def complaint(launch, home):
     def run(program, flags, code):
         if "net_tap" in flags:
-            home.run_or_skip("ip tuntap add probe mode tap multi_queue")
+            add_tap(home)  # Only to skip where that is not allowed.
         process = launch(*home.prefix, *program, *BACKEND_FLAGS, "--shards", 2, *shlex.split(flags))
         line = process.expect_complaint(code)
         assert process.output == ""

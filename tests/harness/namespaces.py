@@ -13,9 +13,6 @@ from .waiting import PATIENCE_S
 
 _KEEPER = [sys.executable, Path(__file__).with_name("namespace_keeper.py")]
 
-# An ordinary user's path lacks nft and ethtool.
-_PATH = os.pathsep.join([os.environ.get("PATH", os.defpath), "/usr/sbin", "/sbin"])
-
 
 class Namespace:
     """Starts with only loopback, and vanishes with its devices once it is closed and unused.
@@ -54,7 +51,7 @@ class Namespace:
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,
-            env=os.environ | {"PATH": _PATH, "LC_ALL": "C"},
+            env=os.environ | {"LC_ALL": "C"},
             timeout=2 * PATIENCE_S,
         )
 

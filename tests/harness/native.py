@@ -63,7 +63,7 @@ class Wiring:
         self.flags = flags or stack_flags()
 
 
-def _add_tap(home):
+def add_tap(home):
     # Made beforehand, so that a client finds Linux ready for its first packet. DPDK brings it up.
     home.run_or_skip(f"ip tuntap add {TAP} mode tap multi_queue")
 
@@ -76,7 +76,7 @@ def _add_cable(home, far, mtu=1500):
 
 
 def over_tap(home):
-    _add_tap(home)
+    add_tap(home)
     home.run(f"ip address add {LINUX_IP}/24 dev {TAP}")
     return Wiring(home, home)
 
@@ -102,7 +102,7 @@ def through_gateway(home, far, far_mtu):
 
 def through_lossy_bridge(home, far, one_in):
     """Drops as packets enter the bridge. A sender is told of a drop on its way out, and retries."""
-    _add_tap(home)
+    add_tap(home)
     _add_cable(home, far)
     home.run_or_skip("ip link add bridge0 up type bridge")
     home.run_or_skip("nft add table netdev loss")

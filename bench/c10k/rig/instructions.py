@@ -86,7 +86,7 @@ def _detach(thread: int) -> None:
 def per_request(server: Child, port: int) -> float:
     """For a lone request, from waking to sleeping again, so that nothing is shared out.
 
-    It is the fewest of several. Stepping is so slow that the clock moves, which adds up to 200.
+    It is the fewest of several. The others take up to 200 more, at random.
     """
     thread = _first_shard(server)
     with socket.create_connection(("127.0.0.1", port)) as client:
