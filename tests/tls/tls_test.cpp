@@ -154,6 +154,22 @@ TASK_TEST(a_session, is_resumed_on_another_shard_with_its_clients_name) {
   }).or_fail();
 }
 
+// It is ThreadSanitizer that would object, and only in the few rounds whose timing is right.
+TASK_TEST(a_new_context, is_first_used_by_all_shards_at_once) {
+  const pki keys;
+  const tls::server_options serving{.identities = {keys.authority.issue("server")},
+                                    .client_authorities_file = keys.authority.file()};
+  const tls::client_options calling{.identity = keys.authority.issue("alice")};
+  for (int round = 0; round != 300; ++round) {
+    co_await on_every_shard([server = keys.server(serving),
+                             client = keys.client(calling)]() -> task<> {
+      const views seen = co_await meet(server, client).or_fail();
+      EXPECT_EQ(seen.client->peer_subject, "CN=server");
+      EXPECT_EQ(seen.server->peer_subject, "CN=alice");
+    }).or_fail();
+  }
+}
+
 TASK_TEST(a_handler, never_starts_for_a_client_that_fails_its_handshake) {
   const pki keys;
   std::atomic<int> started = 0;

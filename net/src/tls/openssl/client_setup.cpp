@@ -36,7 +36,7 @@ class client_setup final : public setup {
       if (const auto shown = show(*settings.identity); !shown) return shown.error();
     }
     if (!settings.authorities_file.empty()) return trust(settings.authorities_file);
-    if (settings.verify) SSL_CTX_set_default_verify_paths(context());
+    if (settings.verify) trust_the_system();
     return {};
   }
 

@@ -5,6 +5,8 @@
 #include "failures.hpp"
 
 #include <fmt/core.h>
+#include <openssl/err.h>
+#include <openssl/x509v3.h>
 
 #include <algorithm>
 
@@ -18,6 +20,17 @@ SSL_CTX* new_context() noexcept {
   // Or OpenSSL would tear itself down at exit, under any context that has static storage.
   OPENSSL_init_ssl(OPENSSL_INIT_NO_ATEXIT, nullptr);
   return SSL_CTX_new(TLS_method());
+}
+
+/// OpenSSL would do this in the first handshakes, and so write to a certificate that other shards
+/// are using. Some versions race there, and in the others ThreadSanitizer cannot see the ordering.
+void decode_extensions_in(const X509_STORE* trusted) noexcept {
+  const STACK_OF(X509_OBJECT)* all = X509_STORE_get0_objects(trusted);
+  for (int index = 0; index < sk_X509_OBJECT_num(all); ++index) {
+    X509* certificate = X509_OBJECT_get0_X509(sk_X509_OBJECT_value(all, index));
+    if (certificate != nullptr) X509_check_purpose(certificate, /*id=*/-1, /*ca=*/0);
+  }
+  ERR_clear_error();  // A faulty one fails the handshakes that need it.
 }
 
 }  // namespace
@@ -71,7 +84,13 @@ result<> setup::trust(const std::string& authorities_file) {
   }
   // One that is named is trusted, whether or not it is a root.
   X509_VERIFY_PARAM_set_flags(SSL_CTX_get0_param(context()), X509_V_FLAG_PARTIAL_CHAIN);
+  decode_extensions_in(SSL_CTX_get_cert_store(context()));
   return {};
+}
+
+void setup::trust_the_system() {
+  SSL_CTX_set_default_verify_paths(context());
+  decode_extensions_in(SSL_CTX_get_cert_store(context()));
 }
 
 }  // namespace pinshard::detail::tls

@@ -48,6 +48,7 @@ class setup {
   /// Reads the files, and has new connections show them.
   result<proof> show(const identity& files);
   result<> trust(const std::string& authorities_file);
+  void trust_the_system();
 
  private:
   handle<SSL_CTX> context_;
