@@ -46,9 +46,14 @@ def test_the_help_of_fuzz_names_the_targets_that_meson_builds(launch):
     assert f"any of {', '.join(targets)} (default" in " ".join(words)
 
 
+def copy_dev_to(folder):
+    shutil.copy(DEV, folder)
+    shutil.copytree(CHECKOUT / "scripts/dev", folder / "scripts/dev")
+
+
 def test_a_soak_builds_only_its_server(launch, tmp_path):
     # A copy, among tools that only note their calls, can neither install nor build anything.
-    shutil.copy(DEV, tmp_path)
+    copy_dev_to(tmp_path)
     (tmp_path / "bench").symlink_to(CHECKOUT / "bench")
     for folder in ("tools", "build/meson-private", "build/bench/peers"):
         (tmp_path / folder).mkdir(parents=True)
@@ -71,7 +76,7 @@ def test_a_soak_builds_only_its_server(launch, tmp_path):
 @pytest.fixture
 def lone_dev(launch, tmp_path):
     """Runs a copy with no more on its path than these scripts and a few plain tools."""
-    shutil.copy(DEV, tmp_path)
+    copy_dev_to(tmp_path)
     tools = tmp_path / "tools"
     tools.mkdir()
     for name in "bash dirname grep rm mkdir setpriv".split():
