@@ -116,7 +116,7 @@ def test_times_are_taken_from_a_running_server(inspect, forecast, load_http):
     # Only lower bounds, since a slow machine can add any amount to either.
     assert found["cpu_seconds"] > 0.0005
     assert found["cpu_seconds"] + found["io_seconds"] >= 0.021
-    assert found["measured"]["requests"] > 0
+    assert all(found["measured"][key] > 0 for key in ("seconds", "requests", "busy_share"))
     assert found["requests_per_second"] == pytest.approx(3 / found["cpu_seconds"])
 
 
